@@ -1,0 +1,1 @@
+"""The `rt-seg` command, one verb per file."""

@@ -1,0 +1,1 @@
+"""Camera encodings in, pictures out."""

@@ -1,0 +1,86 @@
+"""Makes a frame look as if another camera had taken it, on another day."""
+
+from typing import Any, cast
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from rt_seg_ros.arrays import Floats, Mask, Rgb, Size
+from rt_seg_ros.classes import Classes
+
+_LUMA = np.array([0.299, 0.587, 0.114], np.float32)
+
+
+def vary_exposure(image: Rgb, rng: Generator) -> Rgb:
+    """The mild change that every training crop gets."""
+    levels = np.linspace(0, 1, 256)[:, None] ** log_uniform(rng, 0.8, 1.25)
+    gains = log_uniform(rng, 0.8, 1.25) * rng.uniform(0.96, 1.04, 3)
+    return cast(Rgb, cv2.LUT(image, _to_bytes(levels * gains)[None]))
+
+
+def imitate_other_camera(image: Rgb, label: Mask, classes: Classes, rng: Generator) -> Rgb:
+    regions = {each.name: label == each.id for each in classes}
+    nowhere = np.zeros(label.shape, bool)
+    sky, plants = regions.get("sky", nowhere), regions.get("vegetation", nowhere)
+    road = regions.get("road", nowhere)
+
+    pixels = image.astype(np.float32) / 255
+    if rng.random() < 0.5:
+        pixels = _blend(pixels, _clear_sky(pixels, rng), sky)
+    if rng.random() < 0.4:  # from lush to dry
+        tint = np.array([rng.uniform(0.9, 1.6), rng.uniform(1, 1.4), rng.uniform(0.6, 1)])
+        pixels = _blend(pixels, pixels * tint.astype(np.float32), plants)
+    if rng.random() < 0.4:  # from fresh asphalt to concrete
+        pixels = _blend(pixels, pixels * log_uniform(rng, 0.65, 1.7), road)
+    if rng.random() < 0.35:
+        shade = rng.uniform(0.3, 0.7) * np.array([0.9, 1, 1.15])
+        pixels = _blend(pixels, pixels * shade.astype(np.float32), _patches(label, rng) & ~sky)
+    return _to_bytes(_optics(_colour_response(pixels, rng), rng))
+
+
+def log_uniform(rng: Generator, low: float, high: float) -> float:
+    return float(np.exp(rng.uniform(np.log(low), np.log(high))))
+
+
+def _clear_sky(pixels: Floats, rng: Generator) -> Floats:
+    red = rng.uniform(0.2, 0.75)
+    zenith = np.array([red, red + (1 - red) * rng.uniform(0.3, 0.6), 1]) * rng.uniform(0.65, 1)
+    haze = np.linspace(0, rng.uniform(0, 1.5), len(pixels)).clip(max=1)[:, None, None]
+    clear = (zenith * (1 - haze) + 0.9 * haze).astype(np.float32)
+    return cast(Floats, pixels + (clear - pixels) * rng.uniform(0.6, 1))
+
+
+def _patches(label: Mask, rng: Generator) -> Any:
+    noise = rng.standard_normal(rng.integers(3, 20, 2), np.float32)
+    return cv2.resize(noise, Size.of(label), interpolation=cv2.INTER_CUBIC) > rng.uniform(0, 0.8)
+
+
+def _blend(pixels: Floats, changed: Floats, region: Any) -> Floats:
+    # A soft edge keeps the label's outline from showing in the picture.
+    share = cv2.GaussianBlur(region.astype(np.float32), (0, 0), 1.2)[..., None]
+    return cast(Floats, pixels + (changed - pixels) * share)
+
+
+def _colour_response(pixels: Floats, rng: Generator) -> Floats:
+    saturation = 0 if rng.random() < 0.08 else log_uniform(rng, 0.6, 2.2)  # 0: a mono camera
+    mixing = saturation * np.eye(3) + (1 - saturation) * _LUMA
+    if saturation:
+        mixing = (mixing + rng.normal(0, 0.03, (3, 3))) * rng.uniform(0.9, 1.1, (3, 1))
+    pixels = cast(Floats, cv2.transform(pixels, mixing)).clip(0, 1) ** log_uniform(rng, 0.65, 1.45)
+    mean = float(pixels.mean())
+    return ((pixels - mean) * log_uniform(rng, 0.7, 1.45) + mean) * log_uniform(rng, 0.75, 1.35)
+
+
+def _optics(pixels: Floats, rng: Generator) -> Floats:
+    focus = rng.random()
+    if focus < 0.5:
+        blurred = cast(Floats, cv2.GaussianBlur(pixels, (0, 0), rng.uniform(0.5, 1.4)))
+        pixels = blurred if focus < 0.25 else pixels + (pixels - blurred) * rng.uniform(0.5, 2)
+    if rng.random() < 0.3:
+        pixels = pixels + rng.standard_normal(pixels.shape, np.float32) * rng.uniform(0, 0.03)
+    return pixels
+
+
+def _to_bytes(pixels: Any) -> Rgb:
+    return cast(Rgb, (pixels * 255 + 0.5).clip(0, 255).astype(np.uint8))

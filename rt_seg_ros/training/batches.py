@@ -1,0 +1,82 @@
+"""Training batches. Each depends only on the seed and its step, so a resumed run repeats none."""
+
+from typing import cast
+
+import cv2
+import numpy as np
+import torch
+from numpy.random import Generator
+from torch import Tensor
+
+from rt_seg_ros.arrays import Mask, Rgb, Size
+from rt_seg_ros.classes import UNLABELLED
+from rt_seg_ros.sources.camvid import LabelledFrames
+from rt_seg_ros.training.augment import imitate_other_camera, log_uniform, vary_exposure
+from rt_seg_ros.training.recipe import Recipe
+
+_MAX_ROLL_DEGREES = 4
+_MAX_STRETCH = 1.15
+
+
+class Batches:
+    def __init__(self, frames: LabelledFrames, recipe: Recipe) -> None:
+        self._frames, self._recipe = frames, recipe
+        self._crop = Size(recipe.crop_width, recipe.crop_height)
+        self._ids = [each.id for each in frames.classes]
+        self._channel_of_id = np.full(256, UNLABELLED, np.uint8)
+        self._channel_of_id[self._ids] = range(len(self._ids))
+        self._pixels = np.stack(  # frames x classes
+            [np.bincount(label.ravel(), minlength=256)[self._ids] for label in frames.labels]
+        )
+
+    def class_weights(self) -> Tensor:
+        shares = self._pixels.sum(0) / self._pixels.sum()
+        return torch.from_numpy(shares.clip(1e-4) ** -self._recipe.class_balance).float()
+
+    def __getitem__(self, step: int) -> tuple[Tensor, Tensor]:
+        """Channels-last NCHW images on 0-255, and NHW logit channels."""
+        rng = np.random.default_rng([self._recipe.seed, step])
+        crops = [self._sample(rng) for _ in range(self._recipe.batch_size)]
+        images, labels = (np.stack(part) for part in zip(*crops, strict=True))
+        return (
+            torch.from_numpy(images).permute(0, 3, 1, 2),
+            torch.from_numpy(self._channel_of_id[labels]),
+        )
+
+    def _sample(self, rng: Generator) -> tuple[Rgb, Mask]:
+        image, label = self._cut(*self._choose_spot(rng), rng)
+        if rng.random() < self._recipe.other_camera_share:
+            return imitate_other_camera(image, label, self._frames.classes, rng), label
+        return vary_exposure(image, rng), label
+
+    def _choose_spot(self, rng: Generator) -> tuple[int, tuple[int, int] | None]:
+        """A frame and, for some crops, a pixel in it of a class drawn with equal odds."""
+        if rng.random() >= self._recipe.rare_class_share:
+            return int(rng.integers(len(self._pixels))), None
+        channel = rng.choice(np.flatnonzero(self._pixels.sum(0)))
+        odds = np.sqrt(self._pixels[:, channel])
+        index = int(rng.choice(len(odds), p=odds / odds.sum()))
+        label = self._frames.labels[index]
+        y, x = divmod(int(rng.choice(np.flatnonzero(label == self._ids[channel]))), label.shape[1])
+        return index, (x, y)
+
+    def _cut(self, index: int, spot: tuple[int, int] | None, rng: Generator) -> tuple[Rgb, Mask]:
+        image, label = self._frames.images[index], self._frames.labels[index]
+        stretch = log_uniform(rng, 1 / _MAX_STRETCH, _MAX_STRETCH) ** np.array([0.5, -0.5])
+        scale = log_uniform(rng, self._recipe.min_scale, self._recipe.max_scale) * stretch
+        frame, reach = np.array(Size.of(label)), np.array(self._crop) / scale / 2
+        low, high = np.minimum(reach, frame / 2), np.maximum(frame - reach, frame / 2)
+        # Drawing past the limits, then clipping, shows the frame's borders more often.
+        wanted = rng.uniform(0.15, 0.85, 2) * frame
+        if spot:
+            wanted = np.array(spot) + rng.uniform(-0.7, 0.7, 2) * reach
+        centre = wanted.clip(low, high) - 0.5
+
+        roll = cv2.getRotationMatrix2D((0, 0), rng.triangular(-1, 0, 1) * _MAX_ROLL_DEGREES, 1)
+        linear = roll[:, :2] * scale * (rng.choice([-1, 1]), 1)
+        warp = np.column_stack([linear, (np.array(self._crop) - 1) / 2 - linear @ centre])
+        image_crop = cv2.warpAffine(image, warp, self._crop, borderMode=cv2.BORDER_REPLICATE)
+        label_crop = cv2.warpAffine(
+            label, warp, self._crop, flags=cv2.INTER_NEAREST, borderMode=cv2.BORDER_REPLICATE
+        )
+        return cast(Rgb, image_crop), cast(Mask, label_crop)

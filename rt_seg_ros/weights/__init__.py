@@ -1,0 +1,1 @@
+"""Weights files: the project's format, published checkpoints and the bundled files."""

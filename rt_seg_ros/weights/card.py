@@ -1,0 +1,44 @@
+"""A trained network, and all that must be known to run it correctly."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from rt_seg_ros.arrays import Size
+from rt_seg_ros.classes import Classes
+from rt_seg_ros.models.blocks import Network
+
+Int8Ranges = dict[str, tuple[float, float]]
+
+
+@dataclass(frozen=True)
+class Preprocessing:
+    """Applied to RGB on 0-255. The defaults are ImageNet's."""
+
+    mean: tuple[float, ...] = (123.675, 116.28, 103.53)
+    std: tuple[float, ...] = (58.395, 57.12, 57.375)
+
+    def normalise(self, images: Tensor) -> Tensor:
+        """NCHW in, NCHW out."""
+        mean, std = torch.tensor([self.mean, self.std], device=images.device)[..., None, None]
+        return (images - mean) / std
+
+
+@dataclass(frozen=True)
+class Card:
+    model: str
+    classes: Classes  # one per logit channel, in order
+    scored_size: Size  # the input size that the weights were scored at
+    align_corners: bool  # how the logits were resized in training
+    variant: dict[str, Any] = field(default_factory=dict)
+    preprocessing: Preprocessing = field(default_factory=Preprocessing)
+    int8_ranges: Int8Ranges = field(default_factory=dict)  # of each convolution's input
+    provenance: dict[str, Any] = field(default_factory=dict)  # data, licence, recipe, scores
+
+
+@dataclass(frozen=True)
+class Weights:
+    network: Network
+    card: Card

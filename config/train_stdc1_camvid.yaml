@@ -2,9 +2,9 @@
 model: stdc1
 variant: {auxiliary_heads: true, detail_channels: 1}
 seed: 0
-steps: 4000
+steps: 3600
 checkpoint_every: 50
-validate_every: 1000
+validate_every: 600
 
 learning_rate: 0.003
 weight_decay: 0.1
@@ -20,4 +20,4 @@ crop_height: 256
 min_scale: 0.7
 max_scale: 1.7
 rare_class_share: 0.4
-other_camera_share: 0.55
+other_camera_share: 0.6

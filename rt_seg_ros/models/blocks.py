@@ -1,9 +1,11 @@
 """Pieces that every network shares."""
 
+import copy
 from typing import NamedTuple
 
 from torch import Tensor, nn
 from torch.nn import functional as F
+from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 
 class Heads(NamedTuple):
@@ -58,3 +60,12 @@ def global_average(features: Tensor) -> Tensor:
 
 def resize_nearest(features: Tensor, *, like: Tensor) -> Tensor:
     return F.interpolate(features, size=like.shape[2:], mode="nearest")
+
+
+def fold_batch_norm(network: Network) -> Network:
+    """A copy for inference, with each batch norm merged into the convolution before it."""
+    folded = copy.deepcopy(network).eval()
+    for block in [each for each in folded.modules() if isinstance(each, ConvBN)]:
+        block.conv = fuse_conv_bn_eval(block.conv, block.bn)
+        del block.bn
+    return folded.requires_grad_(False)

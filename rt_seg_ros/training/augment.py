@@ -23,7 +23,7 @@ def imitate_other_camera(image: Rgb, label: Mask, classes: Classes, rng: Generat
     regions = {each.name: label == each.id for each in classes}
     nowhere = np.zeros(label.shape, bool)
     sky, plants = regions.get("sky", nowhere), regions.get("vegetation", nowhere)
-    road = regions.get("road", nowhere)
+    road, buildings = regions.get("road", nowhere), regions.get("building", nowhere)
 
     pixels = image.astype(np.float32) / 255
     if rng.random() < 0.5:
@@ -32,7 +32,13 @@ def imitate_other_camera(image: Rgb, label: Mask, classes: Classes, rng: Generat
         tint = np.array([rng.uniform(0.9, 1.6), rng.uniform(1, 1.4), rng.uniform(0.6, 1)])
         pixels = _blend(pixels, pixels * tint.astype(np.float32), plants)
     if rng.random() < 0.4:  # from fresh asphalt to concrete
-        pixels = _blend(pixels, pixels * log_uniform(rng, 0.65, 1.7), road)
+        pixels = _blend(pixels, pixels * log_uniform(rng, 0.65, 2.1), road)
+    if rng.random() < 0.4:  # painted walls, often blue, or every blue surface would be sky
+        paint = (
+            np.sort(rng.uniform(0.4, 1.9, 3)) if rng.random() < 0.5 else rng.uniform(0.6, 1.7, 3)
+        )
+        painted = (pixels @ _LUMA)[..., None] ** rng.uniform(0.5, 1) * paint.astype(np.float32)
+        pixels = _blend(pixels, painted, buildings)
     if rng.random() < 0.35:
         shade = rng.uniform(0.3, 0.7) * np.array([0.9, 1, 1.15])
         pixels = _blend(pixels, pixels * shade.astype(np.float32), _patches(label, rng) & ~sky)

@@ -3,10 +3,11 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
-from rt_seg_ros.arrays import Size
+from rt_seg_ros.arrays import Mask, Size
 from rt_seg_ros.classes import Classes
 from rt_seg_ros.models.blocks import Network
 
@@ -36,6 +37,11 @@ class Card:
     preprocessing: Preprocessing = field(default_factory=Preprocessing)
     int8_ranges: Int8Ranges = field(default_factory=dict)  # of each convolution's input
     provenance: dict[str, Any] = field(default_factory=dict)  # data, licence, recipe, scores
+
+    @property
+    def class_ids(self) -> Mask:
+        """The mask value of each logit channel."""
+        return np.array([each.id for each in self.classes], np.uint8)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,23 @@
+"""Publish an image, a folder or a video as a camera."""
+
+from argparse import ArgumentParser, Namespace
+
+from rt_seg_ros.cli import options
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("input", type=options.path, metavar="INPUT", help=options.FOOTAGE)
+    parser.add_argument("--topic", default="/camera/image_raw", help="default: %(default)s")
+    parser.add_argument(
+        "--rate", type=options.positive_number, metavar="HZ", help="default: the video's, else 10"
+    )
+    parser.add_argument("--loop", action="store_true", help="repeat until interrupted")
+
+
+def run(arguments: Namespace) -> None:
+    from rt_seg_ros.ros.player import play
+    from rt_seg_ros.sources.footage import open_footage
+
+    footage = open_footage(arguments.input)
+    play(footage, arguments.topic, arguments.rate or footage.rate, loop=arguments.loop)
+    footage.check_all_was_read()

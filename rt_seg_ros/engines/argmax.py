@@ -1,0 +1,73 @@
+"""Bilinear resize and argmax in one step, without ever building full-size logits.
+
+Between four logit cells that agree on the winner, interpolation cannot change it. So only the
+pixels near a class boundary are interpolated, and the mask is still exact.
+"""
+
+import logging
+from collections.abc import Callable
+from functools import cache, lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rt_seg_ros.arrays import Floats, Mask, Size
+
+log = logging.getLogger(__name__)
+
+
+class Axis(NamedTuple):
+    """How the pixels along one side of the mask lie between the logit cells."""
+
+    cell: Any  # per pixel, the cell at or before it
+    share: Floats  # per pixel, the weight of the cell after that
+    first_pixel: Any  # per cell, its first pixel; then the number of pixels
+
+
+Kernel = Callable[[Floats, Mask, Axis, Axis, Mask], None]
+
+
+def resized_argmax(logits: Floats, ids: Mask, size: Size, *, align_corners: bool) -> Mask:
+    """`ids[argmax(resize(logits))]` for height x width x classes logits."""
+    rows = _axis(logits.shape[0], size.height, align_corners)
+    columns = _axis(logits.shape[1], size.width, align_corners)
+    mask = np.empty(size.shape, np.uint8)
+    _best_kernel()(np.ascontiguousarray(logits), ids, rows, columns, mask)
+    return mask
+
+
+@lru_cache(maxsize=32)
+def _axis(cells: int, pixels: int, align_corners: bool) -> Axis:
+    if align_corners:
+        position = np.linspace(0, cells - 1, pixels)
+    else:
+        position = ((np.arange(pixels) + 0.5) * cells / pixels - 0.5).clip(0, cells - 1)
+    cell = position.astype(np.int64)
+    return Axis(cell, (position - cell).astype(np.float32), cell.searchsorted(range(cells + 1)))
+
+
+@cache
+def _best_kernel() -> Kernel:
+    try:
+        from rt_seg_ros.engines.argmax_numba import fill_mask_compiled
+    except (ImportError, RuntimeError) as error:  # the latter: no folder to cache machine code in
+        log.info("Resizing masks with numpy, which is slower than numba (%s)", error)
+        return fill_mask
+    return fill_mask_compiled
+
+
+def fill_mask(logits: Floats, ids: Mask, rows: Axis, columns: Axis, mask: Mask) -> None:
+    logits = np.pad(logits, ((0, 1), (0, 1), (0, 0)), mode="edge")
+    winners = logits.argmax(2)
+    corner = winners[:-1, :-1]
+    mixed = (
+        (corner != winners[:-1, 1:]) | (corner != winners[1:, :-1]) | (corner != winners[1:, 1:])
+    )
+    for row in range(len(corner)):
+        band = slice(rows.first_pixel[row], rows.first_pixel[row + 1])
+        mask[band] = ids[corner[row]][columns.cell]
+        pixels = np.flatnonzero(mixed[row][columns.cell])
+        cells, share = columns.cell[pixels], columns.share[pixels, None]
+        left, right = logits[row : row + 2, cells], logits[row : row + 2, cells + 1]
+        top, bottom = left + (right - left) * share
+        mask[band, pixels] = ids[(top + (bottom - top) * rows.share[band, None, None]).argmax(2)]

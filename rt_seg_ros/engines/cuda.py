@@ -1,0 +1,102 @@
+"""The GPU engine's streams and graphs: one frame's copies overlap its neighbour's compute."""
+
+import threading
+from typing import Any, NamedTuple
+
+import torch
+
+from rt_seg_ros.arrays import Size
+from rt_seg_ros.engines.base import Engine, Start
+from rt_seg_ros.engines.staged import FrameProgram, Slot, staged_pipeline
+from rt_seg_ros.weights.card import Weights
+
+_WARM_UP_RUNS = 3  # cuDNN picks its algorithms in these; it cannot while a graph records
+
+# Only one graph may record at a time, and nobody may synchronise the device meanwhile.
+_recording = threading.Lock()
+
+
+class _Streams(NamedTuple):
+    upload: torch.cuda.Stream
+    compute: torch.cuda.Stream
+    download: torch.cuda.Stream
+
+
+class CudaEngine(Engine):
+    frames_in_flight = 2
+
+    def __init__(self, weights: Weights, device: torch.device, precision: str) -> None:
+        self.name = f"CUDA streams on {torch.cuda.get_device_name(device)} ({device})"
+        self.precision = precision
+        self.device = device
+        with _recording:
+            self._program = FrameProgram(weights, device, precision)
+
+    def open_pipeline(self) -> Start:
+        streams = _Streams(*(torch.cuda.Stream(self.device) for _ in _Streams._fields))
+
+        def make_slots(frame_size: Size, input_size: Size) -> list[Slot]:
+            tuned = torch.backends.cudnn.flags(enabled=True, benchmark=True, allow_tf32=False)
+            with _recording, torch.cuda.device(self.device), tuned:
+                # These graphs replay one after another on one stream, and keep no result in
+                # their scratch memory, so they can share it. Another lane's could not.
+                scratch = torch.cuda.graph_pool_handle()
+                return [
+                    _CudaSlot(self._program, frame_size, input_size, streams, scratch)
+                    for _ in range(self.frames_in_flight + 1)
+                ]
+
+        return staged_pipeline(make_slots)
+
+
+class _CudaSlot(Slot):
+    """A graph's addresses are fixed, so each slot records its own over its own buffers."""
+
+    def __init__(
+        self,
+        program: FrameProgram,
+        frame_size: Size,
+        input_size: Size,
+        streams: _Streams,
+        scratch: Any,
+    ) -> None:
+        super().__init__(frame_size, pinned=True)
+        self._streams = streams
+        self._program = program  # the graph reads its weights
+        self._device_frame, self._device_result = self.frame.cuda(), self.result.cuda()
+        self._device_frame.record_stream(streams.upload)
+        self._device_frame.record_stream(streams.compute)
+        self._device_result.record_stream(streams.compute)
+        self._device_result.record_stream(streams.download)
+        self._uploaded, self._computed = torch.cuda.Event(), torch.cuda.Event()
+        self._downloaded = torch.cuda.Event(blocking=True)  # sleep rather than spin
+
+        # torch hands out streams from a small pool per priority. Recording at another priority
+        # than the lanes use means that no lane's work can end up in this graph.
+        recorder = torch.cuda.Stream(priority=-1)
+        torch.cuda.synchronize()
+        with torch.cuda.stream(recorder):
+            for _ in range(_WARM_UP_RUNS):
+                program(self._device_frame, input_size, self._device_result)
+        recorder.synchronize()
+        self._graph = torch.cuda.CUDAGraph()
+        # "thread_local" lets the other lanes carry on meanwhile.
+        with torch.cuda.graph(self._graph, scratch, recorder, capture_error_mode="thread_local"):
+            program(self._device_frame, input_size, self._device_result)
+
+    def launch(self) -> None:
+        upload, compute, download = self._streams
+        with torch.cuda.stream(upload):
+            self._device_frame.copy_(self.frame, non_blocking=True)
+            self._uploaded.record(upload)
+        with torch.cuda.stream(compute):
+            compute.wait_event(self._uploaded)
+            self._graph.replay()
+            self._computed.record(compute)
+        with torch.cuda.stream(download):
+            download.wait_event(self._computed)
+            self.result.copy_(self._device_result, non_blocking=True)
+            self._downloaded.record(download)
+
+    def wait(self) -> None:
+        self._downloaded.synchronize()

@@ -1,0 +1,49 @@
+"""From the `device` setting to a torch device."""
+
+import logging
+import re
+from pathlib import Path
+
+import torch
+
+from rt_seg_ros.errors import SettingError
+
+# Present with NVIDIA's driver on a PC, on a Jetson and under WSL.
+_NVIDIA_SIGNS = ("proc/driver/nvidia", "etc/nv_tegra_release", "usr/lib/wsl/lib/libcuda.so")
+_NVIDIA_PCI_VENDOR = "0x10de"
+
+log = logging.getLogger(__name__)
+
+
+def choose_device(device: str) -> torch.device:
+    if not isinstance(device, str) or not re.fullmatch(r"auto|cpu|cuda(:[0-9]+)?", device):
+        raise SettingError(f"device is {device!r}; valid values: auto, cpu, cuda, cuda:N")
+    if device == "cpu":
+        return torch.device("cpu")
+    if not torch.cuda.is_available():
+        fix = unusable_card_fix()
+        if device != "auto":
+            remedy = fix or "no NVIDIA card was found, so set device to cpu or auto"
+            raise SettingError(f"device is {device!r}, but CUDA is not available: {remedy}")
+        if fix:
+            log.warning("Found an NVIDIA card that torch cannot use: %s", fix)
+        return torch.device("cpu")
+    index, count = int(device.partition(":")[2] or 0), torch.cuda.device_count()
+    if index >= count:
+        raise SettingError(f"device is {device!r}; valid here: cuda:0 to cuda:{count - 1}")
+    return torch.device("cuda", index)
+
+
+def unusable_card_fix(root: Path = Path("/")) -> str | None:
+    """Given that torch has no CUDA: what to do about it, or None where there is no card."""
+    vendors = (path.read_text().strip() for path in root.glob("sys/bus/pci/devices/*/vendor"))
+    if not any((root / sign).exists() for sign in _NVIDIA_SIGNS):
+        return "install NVIDIA's driver" if _NVIDIA_PCI_VENDOR in vendors else None
+    if (root / "etc/nv_tegra_release").exists():
+        return f"replace torch {torch.__version__} with NVIDIA's build for your JetPack"
+    if torch.version.cuda is None:
+        return f"torch {torch.__version__} is a CPU build; install a CUDA build from pytorch.org"
+    return (
+        f"update the NVIDIA driver to one for CUDA {torch.version.cuda}, and check "
+        "CUDA_VISIBLE_DEVICES and a container's --gpus option"
+    )

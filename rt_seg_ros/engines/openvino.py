@@ -1,0 +1,48 @@
+"""The tuned CPU engine."""
+
+from functools import lru_cache
+from typing import Any, cast
+
+from torch import fx
+
+from rt_seg_ros.arrays import Floats, Rgb, Size
+from rt_seg_ros.engines.base import SIZES_KEPT
+from rt_seg_ros.engines.cpu import CpuEngine, Infer
+from rt_seg_ros.engines.openvino_graph import build_model
+from rt_seg_ros.engines.openvino_runtime import ov
+from rt_seg_ros.weights.card import Weights
+
+_CONFIG = {
+    "PERFORMANCE_HINT": "LATENCY",
+    "INFERENCE_PRECISION_HINT": "f32",  # or it picks bf16 where the processor has it
+    "ENABLE_CPU_PINNING": False,  # the cores are shared with the rest of the vehicle
+}
+
+
+class OpenVinoEngine(CpuEngine):
+    name = "OpenVINO on the CPU"
+
+    def __init__(self, weights: Weights, precision: str) -> None:
+        super().__init__(weights)
+        self.precision = precision
+        traced, core = fx.symbolic_trace(self._network), ov.Core()
+        ranges = weights.card.int8_ranges if precision == "int8" else {}
+        preprocessing = weights.card.preprocessing
+
+        @lru_cache(SIZES_KEPT)
+        def compiled(size: Size) -> Any:
+            model = build_model(traced, preprocessing, ranges, size)
+            return core.compile_model(model, "CPU", _CONFIG)
+
+        self._compiled = compiled
+
+    def _open_inference(self) -> Infer:
+        @lru_cache(SIZES_KEPT)
+        def request(size: Size) -> Any:
+            return self._compiled(size).create_infer_request()
+
+        def infer(resized: Rgb) -> Floats:
+            run = request(Size.of(resized)).infer
+            return cast(Floats, run(resized[None], share_inputs=True, share_outputs=True)[0][0])
+
+        return infer

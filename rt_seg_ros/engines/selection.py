@@ -1,0 +1,65 @@
+"""Starts the fastest engine that agrees with the reference."""
+
+import logging
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from rt_seg_ros.arrays import Size
+from rt_seg_ros.engines.base import Engine
+from rt_seg_ros.engines.cpu import TorchEngine
+from rt_seg_ros.engines.cuda import CudaEngine
+from rt_seg_ros.engines.devices import choose_device
+from rt_seg_ros.engines.reference import check_engine
+from rt_seg_ros.errors import EngineError, SettingError
+from rt_seg_ros.sources.rendered import RenderedDrive
+from rt_seg_ros.weights.card import Weights
+
+PRECISIONS = ("auto", "fp32", "fp16", "int8")
+Candidates = Iterator[tuple[str, Callable[[], Engine]]]
+
+log = logging.getLogger(__name__)
+
+
+def start_engine(
+    weights: Weights, device: str, precision: str, input_size_for: Callable[[Size], Size]
+) -> Engine:
+    frame = RenderedDrive().frame(0)
+    failure = ""
+    for label, build in _candidates(weights, device, precision):
+        if failure:
+            log.warning("Not using %s", failure)
+        try:
+            engine = build()
+            check_engine(engine, weights, frame, input_size_for(Size.of(frame)))
+        except (EngineError, RuntimeError) as error:  # torch and OpenVINO raise the latter
+            failure = f"{label}: {' '.join(str(error).split())}"
+        else:
+            return engine
+    raise EngineError(f"no engine passed its self-check; the last was {failure}")
+
+
+def _candidates(weights: Weights, device: str, precision: str) -> Candidates:
+    SettingError.unless_one_of("precision", precision, PRECISIONS)
+    chosen = choose_device("cpu" if (device, precision) == ("auto", "int8") else device)
+    valid = ("auto", "fp32", "fp16" if chosen.type == "cuda" else "int8")
+    SettingError.unless_one_of(f"precision on {chosen.type}", precision, valid)
+    if chosen.type == "cuda":
+        for each in ["fp32"] if precision == "fp32" else ["fp16", "fp32"]:
+            yield f"CUDA in {each}", partial(CudaEngine, weights, chosen, each)
+        if device != "auto":
+            return
+    yield from _cpu_candidates(weights, wants_int8=precision != "fp32")
+
+
+def _cpu_candidates(weights: Weights, *, wants_int8: bool) -> Candidates:
+    try:
+        from rt_seg_ros.engines.openvino import OpenVinoEngine
+    except ImportError as error:
+        log.warning("Running in fp32 without OpenVINO (%s); docs/install.md adds it", error)
+    else:
+        if wants_int8 and weights.card.int8_ranges:
+            yield "OpenVINO in int8", partial(OpenVinoEngine, weights, "int8")
+        elif wants_int8:
+            log.warning("Running in fp32: these weights carry no int8 ranges")
+        yield "OpenVINO in fp32", partial(OpenVinoEngine, weights, "fp32")
+    yield "PyTorch in fp32", partial(TorchEngine, weights)

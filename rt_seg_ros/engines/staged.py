@@ -1,0 +1,93 @@
+"""The GPU engine less its streams and graphs: it runs, and is tested, on any device."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import lru_cache
+from queue import SimpleQueue
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from rt_seg_ros.arrays import Mask, Rgb, Size
+from rt_seg_ros.engines.base import SIZES_KEPT, Finish, NotFiniteError, Start
+from rt_seg_ros.models.blocks import fold_batch_norm
+from rt_seg_ros.weights.card import Weights
+
+
+class FrameProgram:
+    """Frame bytes in, mask bytes out. It never waits for the device, so a graph can record it."""
+
+    def __init__(self, weights: Weights, device: torch.device, precision: str) -> None:
+        card = weights.card
+        self._dtype = torch.float16 if precision == "fp16" else torch.float32
+        self._network = fold_batch_norm(weights.network)
+        self._network.to(device, self._dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self._mean = torch.tensor(card.preprocessing.mean, device=device).view(3, 1, 1)
+        self._std = torch.tensor(card.preprocessing.std, device=device).view(3, 1, 1)
+        self._ids = torch.from_numpy(card.class_ids).to(device)
+        self._align_corners = card.align_corners
+
+    def __call__(self, frame: Tensor, input_size: Size, result: Tensor) -> None:
+        """Write the mask into `result`, followed by one byte that is 1 if all logits are finite."""
+        image = frame[None].permute(0, 3, 1, 2).float()
+        image = (F.interpolate(image, input_size.shape, mode="bilinear") - self._mean) / self._std
+        logits = self._network(image.to(self._dtype, memory_format=torch.channels_last))
+        resized = F.interpolate(
+            logits.contiguous(), frame.shape[:2], mode="bilinear", align_corners=self._align_corners
+        )
+        torch.index_select(self._ids, 0, resized.argmax(1).flatten(), out=result[:-1])
+        result[-1:].copy_(logits.isfinite().all())
+
+
+class Slot(ABC):
+    """The host buffers of one frame in flight."""
+
+    def __init__(self, frame_size: Size, *, pinned: bool) -> None:
+        pixels = frame_size.width * frame_size.height
+        self.frame = torch.zeros((*frame_size.shape, 3), dtype=torch.uint8, pin_memory=pinned)
+        self.result = torch.zeros(pixels + 1, dtype=torch.uint8, pin_memory=pinned)
+
+    @abstractmethod
+    def launch(self) -> None:
+        """Begin turning `frame` into `result`."""
+
+    @abstractmethod
+    def wait(self) -> None:
+        """Return once `result` is complete."""
+
+
+def staged_pipeline(make_slots: Callable[[Size, Size], list[Slot]]) -> Start:
+    """`make_slots` takes the frame size and the input size."""
+
+    @lru_cache(SIZES_KEPT)
+    def free_slots(frame_size: Size, input_size: Size) -> "SimpleQueue[Slot]":
+        free: SimpleQueue[Slot] = SimpleQueue()
+        for slot in make_slots(frame_size, input_size):
+            free.put(slot)
+        return free
+
+    def start(rgb: Rgb, input_size: Size) -> Finish:
+        free = free_slots(Size.of(rgb), input_size)
+        slot = free.get()
+        try:
+            np.copyto(slot.frame.numpy(), rgb)
+            slot.launch()
+        except BaseException:
+            free_slots.cache_clear()  # the device may still use this slot: start afresh
+            raise
+
+        def finish() -> Mask:
+            try:
+                slot.wait()
+                result: Mask = slot.result.numpy().copy()  # the next frame reuses the slot
+            finally:
+                free.put(slot)
+            if not result[-1]:
+                raise NotFiniteError
+            return result[:-1].reshape(slot.frame.shape[:2])
+
+        return finish
+
+    return start

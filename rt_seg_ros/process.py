@@ -1,0 +1,42 @@
+"""What each of the package's executables does before and around its work."""
+
+import ctypes
+import logging
+import os
+import platform
+import sys
+from collections.abc import Callable
+
+from rt_seg_ros.errors import RtSegError
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_INTERRUPTED = 130
+
+
+def run_program(work: Callable[[], None]) -> int:
+    """Return an exit status. What a user can fix is printed as one line."""
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("rt_seg_ros").setLevel(logging.INFO)
+    os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")  # we report unreadable files ourselves
+    os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
+    _reuse_large_buffers()
+    try:
+        work()
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except (RtSegError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 1
+    except ModuleNotFoundError as error:
+        remedy = "source your ROS 2 setup file" if error.name == "rclpy" else "see docs/install.md"
+        print(f"error: {sys.executable} cannot import {error.name}; {remedy}", file=sys.stderr)
+        return 1
+    return 0
+
+
+def _reuse_large_buffers() -> None:
+    """By default glibc maps each frame anew, and faulting its pages in outweighs copying it."""
+    if platform.libc_ver()[0] == "glibc":
+        libc = ctypes.CDLL(None)
+        libc.mallopt(_M_MMAP_THRESHOLD, 32 << 20)
+        libc.mallopt(_M_TRIM_THRESHOLD, 1 << 30)

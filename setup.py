@@ -1,0 +1,43 @@
+from glob import glob
+from pathlib import Path
+
+from setuptools import find_packages, setup
+
+PACKAGE = "rt_seg_ros"
+
+setup(
+    name=PACKAGE,
+    version="0.1.0",
+    description="Real-time semantic segmentation for ROS 2",
+    long_description=Path("README.md").read_text(encoding="utf-8"),
+    long_description_content_type="text/markdown",
+    license="Apache-2.0 AND CC-BY-NC-4.0",  # the code; the bundled weights
+    python_requires=">=3.10",
+    packages=find_packages(include=[f"{PACKAGE}*"]),
+    package_data={PACKAGE: ["py.typed", "weights/bundled/*", "ros/profiles/*"]},
+    data_files=[
+        ("share/ament_index/resource_index/packages", [f"resource/{PACKAGE}"]),
+        (f"share/{PACKAGE}", ["package.xml"]),
+        (f"share/{PACKAGE}/launch", glob("launch/*.launch.py")),
+        (f"share/{PACKAGE}/config", glob("config/*.yaml") + glob(f"{PACKAGE}/ros/profiles/*")),
+        (f"lib/{PACKAGE}", ["libexec/rt-seg", "libexec/segmentation_node"]),
+    ],
+    entry_points={
+        "console_scripts": [
+            f"rt-seg = {PACKAGE}.cli.main:main",
+            f"segmentation_node = {PACKAGE}.ros.node:main",
+        ]
+    },
+    install_requires=[
+        "numba>=0.57",
+        "numpy>=1.21",
+        "opencv-python-headless>=4.5.4",
+        "openvino>=2024.4",
+        "pyyaml>=5.4",
+        "safetensors>=0.4",
+        "torch>=2.3",
+        "tqdm>=4.57",
+    ],
+    extras_require={"test": ["mypy", "pytest", "ruff", "setuptools", "types-PyYAML", "types-tqdm"]},
+    zip_safe=False,
+)

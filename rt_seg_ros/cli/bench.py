@@ -4,9 +4,7 @@ import math
 from argparse import ArgumentParser, Namespace
 from itertools import islice
 from statistics import median
-from typing import cast
 
-from rt_seg_ros.arrays import Rgb
 from rt_seg_ros.cli import options
 
 _DISTINCT_FRAMES = 16
@@ -37,8 +35,7 @@ def run(arguments: Namespace) -> None:
 
     footage = open_footage(arguments.input)
     frames = [
-        cast(Rgb, cv2.resize(frame.rgb, arguments.camera_size))
-        for frame in islice(footage, _DISTINCT_FRAMES)
+        cv2.resize(frame.rgb, arguments.camera_size) for frame in islice(footage, _DISTINCT_FRAMES)
     ]
     footage.check_all_was_read()
     segmenter = options.build_segmenter(arguments)

@@ -2,7 +2,6 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
-from typing import cast
 
 import cv2
 import numpy as np
@@ -30,7 +29,7 @@ class CpuEngine(Engine):
         ids, corners = self._card.class_ids, self._card.align_corners
 
         def start(rgb: Rgb, input_size: Size) -> Finish:
-            frame_size, resized = Size.of(rgb), cast(Rgb, cv2.resize(rgb, input_size))
+            frame_size, resized = Size.of(rgb), cv2.resize(rgb, input_size)
 
             def finish() -> Mask:
                 logits = infer(resized)
@@ -55,6 +54,6 @@ class TorchEngine(CpuEngine):
         def infer(resized: Rgb) -> Floats:
             image = torch.from_numpy(resized)[None].permute(0, 3, 1, 2)
             logits = self._network(self._card.preprocessing.normalise(image))
-            return cast(Floats, logits[0].permute(1, 2, 0).numpy())
+            return logits[0].permute(1, 2, 0).numpy()
 
         return infer

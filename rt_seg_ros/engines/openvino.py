@@ -1,7 +1,7 @@
 """The tuned CPU engine."""
 
 from functools import lru_cache
-from typing import Any, cast
+from typing import Any
 
 from torch import fx
 
@@ -43,6 +43,6 @@ class OpenVinoEngine(CpuEngine):
 
         def infer(resized: Rgb) -> Floats:
             run = request(Size.of(resized)).infer
-            return cast(Floats, run(resized[None], share_inputs=True, share_outputs=True)[0][0])
+            return run(resized[None], share_inputs=True, share_outputs=True)[0][0]
 
         return infer

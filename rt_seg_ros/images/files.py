@@ -1,7 +1,6 @@
 """Image files."""
 
 from pathlib import Path
-from typing import cast
 
 import cv2
 import numpy as np
@@ -16,11 +15,11 @@ def read_image(path: Path, flags: int) -> Rgb:
     image = cv2.imdecode(data, flags) if data.size else None
     if image is None:
         raise InputError(f"{path} is damaged or not an image; replace or remove it")
-    return cast(Rgb, image)
+    return image
 
 
 def read_rgb(path: Path) -> Rgb:
-    return cast(Rgb, cv2.cvtColor(read_image(path, cv2.IMREAD_COLOR), cv2.COLOR_BGR2RGB))
+    return cv2.cvtColor(read_image(path, cv2.IMREAD_COLOR), cv2.COLOR_BGR2RGB)
 
 
 def write_image(path: Path, image: Rgb) -> None:

@@ -3,7 +3,7 @@
 cv_bridge is not used: it misreads some padded rows, and its binaries are tied to one numpy.
 """
 
-from typing import Any, cast
+from typing import Any
 
 import cv2
 import numpy as np
@@ -34,7 +34,7 @@ def decode_image(message: Any) -> Rgb:
         )
     pixels = data.reshape(height, step)[:, : width * channels].reshape(height, width, channels)
     pixels = np.ascontiguousarray(pixels)
-    return pixels if conversion is None else cast(Rgb, cv2.cvtColor(pixels, conversion))
+    return pixels if conversion is None else cv2.cvtColor(pixels, conversion)
 
 
 def decode_compressed(message: Any) -> Rgb:
@@ -47,7 +47,7 @@ def decode_compressed(message: Any) -> Rgb:
     bgr = cv2.imdecode(data, flags) if data.size else None
     if bgr is None:
         raise InputError(f"its {message.format!r} data is no JPEG or PNG; check the camera driver")
-    return cast(Rgb, cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB))
+    return cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB)
 
 
 def _check_encoding(encoding: str) -> None:

@@ -1,7 +1,5 @@
 """Pictures of a mask."""
 
-from typing import cast
-
 import cv2
 import numpy as np
 
@@ -15,18 +13,18 @@ def colorize(mask: Mask, classes: Classes) -> Rgb:
     palette = np.zeros((256, 1, 3), np.uint8)
     for each in classes:
         palette[each.id] = each.color
-    return cast(Rgb, cv2.LUT(cv2.cvtColor(mask, cv2.COLOR_GRAY2RGB), palette))
+    return cv2.LUT(cv2.cvtColor(mask, cv2.COLOR_GRAY2RGB), palette)
 
 
 def blend(rgb: Rgb, colors: Rgb) -> Rgb:
-    return cast(Rgb, cv2.addWeighted(rgb, 1 - _OPACITY, colors, _OPACITY, 0))
+    return cv2.addWeighted(rgb, 1 - _OPACITY, colors, _OPACITY, 0)
 
 
 def class_mask(mask: Mask, of: SegmentClass) -> Mask:
     """255 on the class, 0 elsewhere."""
-    return cast(Mask, (mask == of.id).view(np.uint8) * np.uint8(255))
+    return (mask == of.id).view(np.uint8) * np.uint8(255)
 
 
 def class_overlay(rgb: Rgb, overlay: Rgb, mask: Mask, of: SegmentClass) -> Rgb:
     """`overlay` on the class, the untouched frame elsewhere."""
-    return cast(Rgb, cv2.copyTo(overlay, class_mask(mask, of), rgb.copy()))
+    return cv2.copyTo(overlay, class_mask(mask, of), rgb.copy())

@@ -87,8 +87,7 @@ class STDC(Network):
 
     def forward(self, image: Tensor) -> Tensor:
         features8, context8, _ = self._encode(image)
-        logits: Tensor = self.head(self.fusion(features8, context8))
-        return logits
+        return self.head(self.fusion(features8, context8))
 
     def heads(self, image: Tensor) -> Heads:
         features8, context8, context16 = self._encode(image)

@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import cv2
 
@@ -76,7 +76,7 @@ class _Video(Footage):
     def __iter__(self) -> Iterator[Frame]:
         capture, index = self._open(), 0
         while (bgr := capture.read()[1]) is not None:
-            yield Frame(f"{index:06d}", cast(Rgb, cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB)))
+            yield Frame(f"{index:06d}", cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB))
             index += 1
         if self.count and index < self.count:  # no error: some containers only estimate the count
             log.warning("%s ends after %d of the %d frames it lists", self._path, index, self.count)

@@ -3,7 +3,7 @@
 The ground and the two rows of houses are textured planes, so one frame is a few lookups.
 """
 
-from typing import Any, cast
+from typing import Any
 
 import cv2
 import numpy as np
@@ -51,7 +51,7 @@ class RenderedDrive:
         picture = np.where(self._on_ground[..., None], ground, self._sky)
         covered = self._on_wall & (houses[..., 3] > 127)
         picture = np.where(covered[..., None], houses[..., :3], picture)
-        return cast(Rgb, cv2.resize(picture, self.size, interpolation=cv2.INTER_AREA))
+        return cv2.resize(picture, self.size, interpolation=cv2.INTER_AREA)
 
 
 def _noise(rng: np.random.RandomState, shape: tuple[int, ...], grain: int) -> Any:

@@ -1,6 +1,6 @@
 """Makes a frame look as if another camera had taken it, on another day."""
 
-from typing import Any, cast
+from typing import Any
 
 import cv2
 import numpy as np
@@ -16,7 +16,7 @@ def vary_exposure(image: Rgb, rng: Generator) -> Rgb:
     """The mild change that every training crop gets."""
     levels = np.linspace(0, 1, 256)[:, None] ** log_uniform(rng, 0.8, 1.25)
     gains = log_uniform(rng, 0.8, 1.25) * rng.uniform(0.96, 1.04, 3)
-    return cast(Rgb, cv2.LUT(image, _to_bytes(levels * gains)[None]))
+    return cv2.LUT(image, _to_bytes(levels * gains)[None])
 
 
 def imitate_other_camera(image: Rgb, label: Mask, classes: Classes, rng: Generator) -> Rgb:
@@ -25,7 +25,7 @@ def imitate_other_camera(image: Rgb, label: Mask, classes: Classes, rng: Generat
     sky, plants = regions.get("sky", nowhere), regions.get("vegetation", nowhere)
     road, buildings = regions.get("road", nowhere), regions.get("building", nowhere)
 
-    pixels = image.astype(np.float32) / 255
+    pixels: Any = image.astype(np.float32) / 255
     if rng.random() < 0.5:
         pixels = _blend(pixels, _clear_sky(pixels, rng), sky)
     if rng.random() < 0.4:  # from lush to dry
@@ -54,7 +54,7 @@ def _clear_sky(pixels: Floats, rng: Generator) -> Floats:
     zenith = np.array([red, red + (1 - red) * rng.uniform(0.3, 0.6), 1]) * rng.uniform(0.65, 1)
     haze = np.linspace(0, rng.uniform(0, 1.5), len(pixels)).clip(max=1)[:, None, None]
     clear = (zenith * (1 - haze) + 0.9 * haze).astype(np.float32)
-    return cast(Floats, pixels + (clear - pixels) * rng.uniform(0.6, 1))
+    return pixels + (clear - pixels) * rng.uniform(0.6, 1)
 
 
 def _patches(label: Mask, rng: Generator) -> Any:
@@ -65,15 +65,15 @@ def _patches(label: Mask, rng: Generator) -> Any:
 def _blend(pixels: Floats, changed: Floats, region: Any) -> Floats:
     # A soft edge keeps the label's outline from showing in the picture.
     share = cv2.GaussianBlur(region.astype(np.float32), (0, 0), 1.2)[..., None]
-    return cast(Floats, pixels + (changed - pixels) * share)
+    return pixels + (changed - pixels) * share
 
 
-def _colour_response(pixels: Floats, rng: Generator) -> Floats:
+def _colour_response(pixels: Any, rng: Generator) -> Floats:
     saturation = 0 if rng.random() < 0.08 else log_uniform(rng, 0.6, 2.2)  # 0: a mono camera
     mixing = saturation * np.eye(3) + (1 - saturation) * _LUMA
     if saturation:
         mixing = (mixing + rng.normal(0, 0.03, (3, 3))) * rng.uniform(0.9, 1.1, (3, 1))
-    pixels = cast(Floats, cv2.transform(pixels, mixing)).clip(0, 1) ** log_uniform(rng, 0.65, 1.45)
+    pixels = cv2.transform(pixels, mixing).clip(0, 1) ** log_uniform(rng, 0.65, 1.45)
     mean = float(pixels.mean())
     return ((pixels - mean) * log_uniform(rng, 0.7, 1.45) + mean) * log_uniform(rng, 0.75, 1.35)
 
@@ -81,7 +81,7 @@ def _colour_response(pixels: Floats, rng: Generator) -> Floats:
 def _optics(pixels: Floats, rng: Generator) -> Floats:
     focus = rng.random()
     if focus < 0.5:
-        blurred = cast(Floats, cv2.GaussianBlur(pixels, (0, 0), rng.uniform(0.5, 1.4)))
+        blurred = cv2.GaussianBlur(pixels, (0, 0), rng.uniform(0.5, 1.4))
         pixels = blurred if focus < 0.25 else pixels + (pixels - blurred) * rng.uniform(0.5, 2)
     if rng.random() < 0.3:
         pixels = pixels + rng.standard_normal(pixels.shape, np.float32) * rng.uniform(0, 0.03)
@@ -89,4 +89,4 @@ def _optics(pixels: Floats, rng: Generator) -> Floats:
 
 
 def _to_bytes(pixels: Any) -> Rgb:
-    return cast(Rgb, (pixels * 255 + 0.5).clip(0, 255).astype(np.uint8))
+    return (pixels * 255 + 0.5).clip(0, 255).astype(np.uint8)

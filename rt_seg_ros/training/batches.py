@@ -1,7 +1,5 @@
 """Training batches. Each depends only on the seed and its step, so a resumed run repeats none."""
 
-from typing import cast
-
 import cv2
 import numpy as np
 import torch
@@ -79,4 +77,4 @@ class Batches:
         label_crop = cv2.warpAffine(
             label, warp, self._crop, flags=cv2.INTER_NEAREST, borderMode=cv2.BORDER_REPLICATE
         )
-        return cast(Rgb, image_crop), cast(Mask, label_crop)
+        return image_crop, label_crop

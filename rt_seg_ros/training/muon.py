@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 _MOMENTUM = 0.93
 _ADAMW_RMS = 0.2  # scaled to AdamW's typical step, so that both share one learning rate
@@ -15,7 +15,7 @@ _NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
 
 
 class Muon(torch.optim.Optimizer):
-    def __init__(self, kernels: Iterable[nn.Parameter], lr: float, weight_decay: float) -> None:
+    def __init__(self, kernels: Iterable[Tensor], lr: float, weight_decay: float) -> None:
         super().__init__(kernels, {"lr": lr, "weight_decay": weight_decay})
 
     def step(self, closure: Any = None) -> Any:
@@ -51,5 +51,4 @@ def orthogonalise(matrix: Tensor, iterations: int = 4) -> Tensor:
         whitening = factor if whitening is None else factor @ whitening
         if remaining:
             gram = factor @ gram @ factor
-    result: Tensor = (whitening / bound.sqrt()) @ matrix
-    return result
+    return (whitening / bound.sqrt()) @ matrix

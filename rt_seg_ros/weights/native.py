@@ -62,7 +62,7 @@ def read_native(path: Path) -> tuple[Card, dict[str, Tensor]]:
 
 
 def _card(stored: dict[str, Any]) -> Card:
-    rebuilt = {
+    rebuilt: dict[str, Any] = {
         "classes": tuple(
             SegmentClass(each["id"], each["name"], tuple(each["color"]), tuple(each["covers"]))
             for each in stored["classes"]

@@ -1,0 +1,166 @@
+"""Every engine against the reference. The CUDA ones run wherever CUDA exists."""
+
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+import torch
+
+from rt_seg_ros.arrays import Size
+from rt_seg_ros.engines.base import Engine, Lane, NotFiniteError
+from rt_seg_ros.engines.cpu import TorchEngine
+from rt_seg_ros.engines.cuda import CudaEngine
+from rt_seg_ros.engines.openvino import OpenVinoEngine
+from rt_seg_ros.engines.reference import check_engine, reference_mask
+from rt_seg_ros.engines.staged import FrameProgram, Slot, staged_pipeline
+from rt_seg_ros.errors import EngineError
+from rt_seg_ros.weights.card import Weights
+from support import needs_cuda
+
+INPUT = Size(320, 184)
+
+
+class LateSlot(Slot):
+    """Reads its frame at the last moment, as a busy GPU would."""
+
+    def __init__(self, program, frame_size, input_size):
+        super().__init__(frame_size, pinned=False)
+        self.run = lambda: program(self.frame, input_size, self.result)
+
+    def launch(self):
+        self.result.fill_(99)
+
+    def wait(self):
+        self.run()
+
+
+class StagedOnCpu(Engine):
+    """All of the GPU engine but its streams and graphs."""
+
+    name = "staged"
+
+    def __init__(self, weights, precision="fp32"):
+        self.precision = precision
+        self.program = FrameProgram(weights, torch.device("cpu"), precision)
+
+    def open_pipeline(self):
+        return staged_pipeline(lambda *sizes: [LateSlot(self.program, *sizes) for _ in range(3)])
+
+
+def cuda(precision):
+    return pytest.param(
+        lambda weights: CudaEngine(weights, torch.device("cuda:0"), precision),
+        id=f"cuda-{precision}",
+        marks=needs_cuda,
+    )
+
+
+FLOAT_ENGINES = [
+    pytest.param(TorchEngine, id="torch"),
+    pytest.param(lambda weights: OpenVinoEngine(weights, "fp32"), id="openvino-fp32"),
+    pytest.param(StagedOnCpu, id="staged"),
+    cuda("fp32"),
+    cuda("fp16"),
+]
+ENGINES = [
+    *FLOAT_ENGINES,
+    pytest.param(lambda weights: OpenVinoEngine(weights, "int8"), id="openvino-int8"),
+]
+AGREEMENT = {"fp32": 0.997, "fp16": 0.99, "int8": 0.96}
+
+
+def distinct_frames(street, count):
+    small = cv2.resize(street, (160, 96))
+    return [np.roll(small, (7 * n, 13 * n), (0, 1)) for n in range(count)]
+
+
+@pytest.mark.parametrize("build", ENGINES)
+@pytest.mark.parametrize("corners", [False, True])
+def test_masks_match_the_reference_as_the_size_changes(build, corners, weights, street):
+    weights = Weights(weights.network, replace(weights.card, align_corners=corners))
+    engine = build(weights)
+    start = engine.open_pipeline()
+    for frame_size, input_size in [((640, 360), INPUT), ((333, 201), Size(301, 163))]:
+        frame = cv2.resize(street, frame_size)
+        mask = start(frame, input_size)()
+        assert (mask.shape, mask.dtype) == (frame.shape[:2], np.uint8)
+        agreement = (mask == reference_mask(weights, frame, input_size)).mean()
+        assert agreement > AGREEMENT[engine.precision]
+
+
+@pytest.mark.parametrize("build", ENGINES)
+def test_frames_in_flight_keep_their_own_input_and_result(build, weights, street):
+    engine, frames = build(weights), distinct_frames(street, 12)
+    with closing(Lane(engine, lambda size: size)) as lane:
+        one_by_one = [lane.submit(frame).result().mask.copy() for frame in frames]
+        buffer, futures = np.empty_like(frames[0]), []
+        for frame in frames:
+            buffer[:] = frame
+            futures.append(lane.submit(buffer))
+    assert len({mask.tobytes() for mask in one_by_one}) == len(frames)
+    np.testing.assert_array_equal([future.result().mask for future in futures], one_by_one)
+
+
+@pytest.mark.parametrize("build", ENGINES)
+def test_lanes_run_side_by_side_through_more_sizes_than_are_kept(build, weights, street):
+    engine = build(weights)
+    frames = [cv2.resize(street, (64 + 16 * n, 64)) for n in (0, 1, 2, 3, 0)]
+
+    def through_a_lane(_):
+        with closing(Lane(engine, lambda size: size)) as lane:
+            return [future.result().mask for future in [lane.submit(frame) for frame in frames]]
+
+    with ThreadPoolExecutor(2) as threads:
+        first, second = threads.map(through_a_lane, range(2))
+    for frame, a, b in zip(frames, first, second, strict=True):
+        assert a.shape == frame.shape[:2]
+        assert (a == b).mean() > 0.99
+
+
+@pytest.mark.parametrize("build", FLOAT_ENGINES)
+def test_overflow_gives_no_mask_and_does_not_block_the_lane(build, weights, street):
+    weights.network.head.classifier.weight.data.fill_(3e38)
+    with closing(Lane(build(weights), lambda size: size)) as lane:
+        for frame in distinct_frames(street, 5):
+            with pytest.raises(NotFiniteError):
+                lane.submit(frame).result(timeout=60)
+
+
+def test_overflow_that_only_fp16_has_is_caught(weights, street):
+    weights.network.head.classifier.bias.data[3] = 1e5
+    frame, size = cv2.resize(street, (32, 32)), Size(32, 32)
+    assert (StagedOnCpu(weights).open_pipeline()(frame, size)() == weights.card.class_ids[3]).all()
+    with pytest.raises(NotFiniteError):
+        StagedOnCpu(weights, "fp16").open_pipeline()(frame, size)()
+
+
+@pytest.mark.parametrize("precision", ["fp32", "int8"])
+@pytest.mark.parametrize(
+    "spoil", [lambda rgb: rgb[..., ::-1], lambda rgb: rgb[:, ::-1], lambda rgb: np.roll(rgb, 16, 0)]
+)
+def test_self_check_notices_swapped_channels_mirroring_and_shifts(
+    spoil, precision, weights, street
+):
+    class Spoilt(TorchEngine):
+        def open_pipeline(self):
+            start = super().open_pipeline()
+            return lambda rgb, size: start(spoil(rgb), size)
+
+    engine = Spoilt(weights)
+    engine.precision = precision
+    with pytest.raises(EngineError, match="disagrees with the PyTorch reference"):
+        check_engine(engine, weights, street, INPUT)
+
+
+@needs_cuda
+def test_cuda_streams_keep_order_under_load(weights, street):
+    frames = [cv2.resize(frame, (1024, 512)) for frame in distinct_frames(street, 7)]
+    engine = CudaEngine(weights, torch.device("cuda:0"), "fp16")
+    with closing(Lane(engine, lambda size: INPUT)) as lane:
+        expected = [lane.submit(frame).result().mask for frame in frames]
+        futures = [lane.submit(frames[n % 7]) for n in range(700)]
+    for n, future in enumerate(futures):
+        assert (future.result().mask == expected[n % 7]).mean() > 0.999

@@ -1,0 +1,89 @@
+import subprocess
+import sys
+from dataclasses import replace
+
+import pytest
+import torch
+
+from rt_seg_ros import Segmenter
+from rt_seg_ros.engines.devices import choose_device, unusable_card_fix
+from rt_seg_ros.engines.selection import start_engine
+from rt_seg_ros.errors import EngineError, SettingError
+from rt_seg_ros.weights.card import Weights
+from support import needs_cuda
+
+
+def test_an_engine_that_disagrees_is_not_used(weights, caplog):
+    clipping = dict.fromkeys(weights.card.int8_ranges, (0.0, 0.01))
+    spoilt = Weights(weights.network, replace(weights.card, int8_ranges=clipping))
+    assert start_engine(spoilt, "cpu", "auto", lambda size: size).precision == "fp32"
+    assert "Not using OpenVINO in int8: it disagrees with the PyTorch reference" in caplog.text
+
+
+def test_weights_that_overflow_start_no_engine(weights):
+    weights.network.head.classifier.weight.data.fill_(3e38)
+    with pytest.raises(EngineError, match=r"no engine passed its self-check.*not finite"):
+        start_engine(weights, "cpu", "fp32", lambda size: size)
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine without CUDA")
+def test_cuda_without_cuda_is_an_error():
+    with pytest.raises(SettingError, match="device is 'cuda', but CUDA is not available"):
+        choose_device("cuda")
+    assert choose_device("auto").type == "cpu"
+
+
+@needs_cuda
+def test_auto_takes_the_gpu_in_fp16():
+    engine = Segmenter().engine
+    assert (engine.device.type, engine.precision) == ("cuda", "fp16")
+
+
+@pytest.mark.parametrize(
+    ("file", "content", "cuda", "fix"),
+    [
+        ("sys/bus/pci/devices/0/vendor", "0x8086\n", None, None),
+        ("sys/bus/pci/devices/0/vendor", "0x10de\n", "12.4", "install NVIDIA's driver"),
+        ("proc/driver/nvidia/version", "", None, "install a CUDA build"),
+        ("proc/driver/nvidia/version", "", "12.4", "driver to one for CUDA 12.4"),
+        ("etc/nv_tegra_release", "", None, "JetPack"),
+    ],
+)
+def test_a_card_that_torch_cannot_use_gets_its_fix(file, content, cuda, fix, tmp_path, monkeypatch):
+    monkeypatch.setattr(torch.version, "cuda", cuda)
+    (tmp_path / file).parent.mkdir(parents=True)
+    (tmp_path / file).write_text(content)
+    found = unusable_card_fix(tmp_path)
+    assert fix in found if fix else found is None
+
+
+def run_python(code):
+    return subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
+
+
+def test_inference_needs_no_openvino_numba_ros_or_training_code():
+    done = run_python("""
+import sys
+sys.modules.update(dict.fromkeys(["openvino", "numba", "rclpy", "triton", "rt_seg_ros.training"]))
+from rt_seg_ros import Segmenter
+from rt_seg_ros.sources.rendered import RenderedDrive
+segmenter = Segmenter(device="cpu")
+print(segmenter.engine, segmenter(RenderedDrive().frame(9)).mask[[-9, 9], 320])
+""")
+    assert done.stdout == "PyTorch on the CPU, fp32 [ 0 10]\n"
+    assert "Running in fp32 without OpenVINO" in done.stderr
+
+
+def test_telemetry_is_off_before_openvino_is_imported():
+    done = run_python("""
+import os, sys
+os.environ.pop("OPENVINO_TELEMETRY_OPTOUT", None)
+class Watcher:
+    def find_spec(name, *_):
+        if name == "openvino":
+            print(os.environ.get("OPENVINO_TELEMETRY_OPTOUT"), flush=True)
+            os._exit(0)
+sys.meta_path.insert(0, Watcher)
+import rt_seg_ros.engines.openvino
+""")
+    assert done.stdout == "1\n"

@@ -1,0 +1,33 @@
+"""Paths and helpers that tests in several folders use."""
+
+from pathlib import Path
+
+import pytest
+import torch
+
+ROOT = Path(__file__).parents[1]
+BUNDLED = ROOT / "rt_seg_ros/weights/bundled/stdc1_camvid.safetensors"
+ROAD, SKY = 0, 10
+
+needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
+
+
+def shared(relative):
+    path = ROOT.parent / "shared" / relative
+    if not path.exists():
+        pytest.skip(f"needs ../shared/{relative}, which is not part of the repository")
+    return path
+
+
+def share_of(mask, class_id, *, rows, columns):
+    """Of a region given in fractions of the height and width."""
+    (top, bottom), (left, right) = (
+        [int(share * side) for share in span]
+        for span, side in zip((rows, columns), mask.shape, strict=True)
+    )
+    return (mask[top:bottom, left:right] == class_id).mean()
+
+
+def assert_road_and_sky(mask):
+    assert share_of(mask, ROAD, rows=(0.75, 1), columns=(0.35, 0.65)) > 0.97
+    assert share_of(mask, SKY, rows=(0, 0.25), columns=(0.4, 0.55)) > 0.97

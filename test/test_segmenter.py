@@ -1,0 +1,69 @@
+import cv2
+import numpy as np
+import pytest
+
+from rt_seg_ros import Segmenter
+from rt_seg_ros.arrays import Size
+from rt_seg_ros.errors import InputError, SettingError
+
+
+@pytest.mark.parametrize("size", [(1, 1), (7, 300), (1242, 375), (4000, 3)])
+def test_any_frame_size_gives_a_mask_of_known_ids(segmenter, street, size):
+    mask = segmenter(cv2.resize(street, size)).mask
+    assert Size.of(mask) == size
+    assert set(np.unique(mask)) <= {each.id for each in segmenter.classes}
+
+
+def test_views_give_the_same_mask_as_copies(segmenter, street):
+    view = street[::-1, ::-1, ::-1]
+    np.testing.assert_array_equal(segmenter(view).mask, segmenter(view.copy()).mask)
+
+
+def test_stream_is_in_order(segmenter, street):
+    frames = [np.roll(street, 50 * n, 1) for n in range(5)]
+    streamed = [result.mask for result in segmenter.stream(iter(frames))]
+    np.testing.assert_array_equal(streamed, [segmenter(frame).mask for frame in frames])
+
+
+def test_default_input_has_the_scored_pixel_count_in_the_cameras_shape(segmenter):
+    scored = np.prod(segmenter.card.scored_size)
+    rng = np.random.default_rng(0)
+    for width, height in rng.integers(200, 4000, (200, 2)).tolist():
+        size = segmenter.input_size_for(Size(width, height))
+        assert size.width <= width
+        assert size.height <= height
+        assert np.prod(size) == pytest.approx(min(scored, width * height), rel=0.08)
+        assert size.width / size.height == pytest.approx(width / height, rel=0.08)
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        None,
+        np.zeros((9, 9), np.uint8),
+        np.zeros((9, 9, 3), np.float32),
+        np.zeros((0, 9, 3), np.uint8),
+        np.zeros((1, 8193, 3), np.uint8),
+    ],
+)
+def test_what_is_no_frame_is_refused(segmenter, frame):
+    with pytest.raises(InputError, match="the frame is"):
+        segmenter(frame)
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"device": "gpu"}, "device is 'gpu'; valid values: auto, cpu, cuda, cuda:N"),
+        ({"precision": "half"}, "precision is 'half'; valid values: auto, fp32, fp16, int8"),
+        (
+            {"device": "cpu", "precision": "fp16"},
+            "on cpu is 'fp16'; valid values: auto, fp32, int8",
+        ),
+        ({"input_size": (0, 512)}, "32 to 4096"),
+        ({"input_size": 512}, "width and height"),
+    ],
+)
+def test_bad_settings_name_the_valid_ones(settings, message):
+    with pytest.raises(SettingError, match=message):
+        Segmenter(**settings)

@@ -1,0 +1,89 @@
+import json
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+import torch
+import yaml
+
+from rt_seg_ros import Segmenter
+from rt_seg_ros.cli.main import main
+from rt_seg_ros.errors import InputError, SettingError
+from rt_seg_ros.images.files import write_image
+from rt_seg_ros.sources.camvid import read_camvid
+from rt_seg_ros.training.batches import Batches
+from rt_seg_ros.training.recipe import Recipe
+from rt_seg_ros.training.trainer import Trainer
+from support import ROAD, SKY
+
+SMALL = {
+    "variant": {"auxiliary_heads": True, "detail_channels": 1},
+    "steps": 24,
+    "warmup_steps": 2,
+    "batch_size": 4,
+    "crop_width": 64,
+    "crop_height": 64,
+    "other_camera_share": 0.2,
+}
+CPU = torch.device("cpu")
+
+
+@pytest.fixture
+def data(tmp_path):
+    """Bright sky (CamVid's 0) over dark road (3), with the horizon at several heights."""
+    for split, horizons in (("train", (24, 32, 40)), ("val", (28,))):
+        for horizon in horizons:
+            label = np.full((64, 96), 3, np.uint8)
+            label[:horizon] = 0
+            image = cv2.cvtColor(220 - 50 * label, cv2.COLOR_GRAY2RGB)
+            write_image(tmp_path / "data" / split / f"{horizon}.png", image)
+            write_image(tmp_path / "data" / f"{split}annot" / f"{horizon}.png", label)
+    return tmp_path / "data"
+
+
+def test_training_learns_and_its_output_runs(data, tmp_path):
+    (tmp_path / "recipe.yaml").write_text(yaml.safe_dump(SMALL))
+    out = tmp_path / "out"
+    assert main(["train", str(tmp_path / "recipe.yaml"), f"--data={data}", f"--out={out}"]) == 0
+
+    frames = read_camvid(data, "val")
+    mask = Segmenter(weights=out / "weights_int8.safetensors")(frames.images[0]).mask
+    assert (mask == frames.labels[0]).mean() > 0.85
+    assert json.loads((out / "scores.json").read_text())["runs"][0]["iou"]["sky"] > 70
+
+
+def test_resuming_gives_the_uninterrupted_result(data, tmp_path):
+    recipe, frames = Recipe(**SMALL), read_camvid(data, "train")
+    straight, resumed = Trainer(recipe, frames, CPU), Trainer(recipe, frames, CPU)
+    straight.advance()
+    straight.save(tmp_path / "checkpoint.pt")
+    resumed.resume(tmp_path / "checkpoint.pt")
+    assert [resumed.advance() for _ in range(2)] == [straight.advance() for _ in range(2)]
+
+    with pytest.raises(SettingError, match="trained with seed 0, not 1"):
+        Trainer(replace(recipe, seed=1), frames, CPU).resume(tmp_path / "checkpoint.pt")
+
+
+def test_crops_keep_image_and_label_together(data):
+    frames = read_camvid(data, "train")
+    batches = Batches(frames, Recipe(**SMALL | {"other_camera_share": 0}))
+    ids = np.array([each.id for each in frames.classes])
+    for step in range(10):
+        images, channels = batches[step]
+        assert (np.where(images[:, 1] > 130, SKY, ROAD) == ids[channels]).mean() > 0.98
+
+
+@pytest.mark.parametrize(
+    ("label", "cause"),
+    [
+        (None, r"24\.png has no partner"),
+        (np.zeros((8, 8), np.uint8), r"24\.png is 8x8 but its image is 96x64"),
+        (np.full((64, 96), 12, np.uint8), r"24\.png is no CamVid label"),
+    ],
+)
+def test_faulty_labels_are_named(data, label, cause):
+    path = data / "trainannot/24.png"
+    path.unlink() if label is None else write_image(path, label)
+    with pytest.raises(InputError, match=cause):
+        read_camvid(data, "train")

@@ -1,0 +1,38 @@
+"""The claims of docs/model-card.md."""
+
+import pytest
+
+from rt_seg_ros import Segmenter
+from rt_seg_ros.evaluation.scores import score
+from rt_seg_ros.images.files import read_rgb
+from rt_seg_ros.sources.camvid import read_camvid
+from rt_seg_ros.sources.footage import open_footage
+from support import ROAD, SKY, assert_road_and_sky, share_of, shared
+
+
+def test_validation_score_and_what_int8_costs():
+    frames = read_camvid(shared("data/camvid"), "val")
+    miou = {}
+    for precision in ("fp32", "int8"):
+        segmenter = Segmenter(device="cpu", precision=precision)
+        assert segmenter.engine.precision == precision
+        miou[precision] = score(frames, (r.mask for r in segmenter.stream(frames.images))).miou
+    assert miou["int8"] >= 62
+    assert miou["fp32"] - miou["int8"] <= 0.5
+
+
+@pytest.mark.parametrize("clip", [None, "data/dashcam/highway.mp4"])
+def test_road_and_sky_on_other_cameras(segmenter, clip):
+    for index, frame in enumerate(open_footage(clip and shared(clip))):
+        if index % 20 == 0:
+            assert_road_and_sky(segmenter(frame.rgb).mask)
+    assert index > 60
+
+
+def test_kitti_road_is_road_and_its_blue_wall_is_not_sky(segmenter):
+    yard, lane = (
+        segmenter(read_rgb(shared(f"data/kitti/image_2/00000{n}.png"))).mask for n in (0, 2)
+    )
+    assert share_of(lane, ROAD, rows=(0.75, 1), columns=(0.42, 0.6)) > 0.9
+    assert share_of(lane, SKY, rows=(0, 0.1), columns=(0.54, 0.58)) > 0.9
+    assert share_of(yard, SKY, rows=(0.1, 0.5), columns=(0.1, 0.35)) < 0.1

@@ -38,6 +38,8 @@ setup(
         "torch>=2.3",
         "tqdm>=4.57",
     ],
-    extras_require={"test": ["mypy", "pytest", "ruff", "setuptools>=70.1", "types-PyYAML", "types-tqdm"]},
+    extras_require={
+        "test": ["mypy", "pytest", "ruff", "setuptools>=70.1", "types-PyYAML", "types-tqdm"]
+    },
     zip_safe=False,
 )

@@ -12,6 +12,7 @@ from torch.nn import functional as F
 from rt_seg_ros.arrays import Size
 from rt_seg_ros.engines.int8 import rounding_points
 from rt_seg_ros.engines.openvino_runtime import ops, ov
+from rt_seg_ros.engines.subpixel import is_plain_3x3, subpixel_convolution
 from rt_seg_ros.errors import EngineError
 from rt_seg_ros.weights.card import Int8Ranges, Preprocessing
 from rt_seg_ros.weights.native import quantise_kernel
@@ -37,14 +38,42 @@ class _Translator(fx.Interpreter):
     """Runs the network on OpenVINO operations instead of tensors."""
 
     def __init__(self, traced: fx.GraphModule, ranges: Int8Ranges) -> None:
-        super().__init__(traced)
+        super().__init__(traced, garbage_collect_values=False)
         self.extra_traceback = False
         self._ranges = ranges
         self._rounded = rounding_points(traced.graph, ranges)
 
     def run_node(self, n: fx.Node) -> Node:
-        result = super().run_node(n)
+        if convolution := self._convolution_of_doubled_map(n):
+            return self._subpixel(convolution, relu=n)
+        return self._round(n, super().run_node(n))
+
+    def _round(self, n: fx.Node, result: Node) -> Node:
         return _round_to_bytes(result, *self._rounded[n]) if n in self._rounded else result
+
+    def _convolution_of_doubled_map(self, end: fx.Node) -> fx.Node | None:
+        """The middle one, if `end` ends nearest resizing by 2, a 3x3 convolution and ReLU."""
+        if not isinstance(self._layer(end), nn.ReLU):
+            return None
+        convolution = end.all_input_nodes[0]
+        layer = self._layer(convolution)
+        if not (isinstance(layer, nn.Conv2d) and is_plain_3x3(layer)):
+            return None
+        resize = convolution.all_input_nodes[0]
+        if resize.target is not F.interpolate or resize.kwargs["mode"] != "nearest":
+            return None
+        small, large = (tuple(self.env[n].shape)[2:] for n in (resize.all_input_nodes[0], resize))
+        return convolution if large == (2 * small[0], 2 * small[1]) else None
+
+    def _subpixel(self, convolution: fx.Node, *, relu: fx.Node) -> Node:
+        small = self.env[convolution.all_input_nodes[0].all_input_nodes[0]]
+        layer = subpixel_convolution(self._layer(convolution))
+        blocks = ops.relu(_convolution(small, layer, int8=convolution.target in self._ranges))
+        large = ops.depth_to_space(self._round(relu, blocks), "blocks_first", 2)
+        return ops.slice(large, [1, 1], [-1, -1], [1, 1], [2, 3])
+
+    def _layer(self, n: fx.Node) -> Any:
+        return self.submodules[str(n.target)] if n.op == "call_module" else None
 
     def call_function(self, target: Any, args: Any, kwargs: Any) -> Node:
         if target not in _FUNCTIONS:

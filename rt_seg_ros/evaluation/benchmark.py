@@ -15,6 +15,7 @@ from rt_seg_ros.weights.card import Card, Weights
 Contender = Callable[[Rgb], object]
 
 _WARM_UP_ROUNDS = 2
+_SETTLE_SECONDS = 0.03  # the last contender's threads spin for a moment before they sleep
 
 
 def plain_pytorch(card: Card, input_size: Size, device: torch.device) -> Contender:
@@ -35,6 +36,7 @@ def race(
     times: dict[str, list[float]] = {name: [] for name in contenders}
     for index in trange(_WARM_UP_ROUNDS + rounds, unit="round", leave=False):
         for name, segment in contenders.items():
+            time.sleep(_SETTLE_SECONDS)
             began = time.perf_counter()
             segment(frames[index % len(frames)])
             times[name].append(1000 * (time.perf_counter() - began))

@@ -8,11 +8,32 @@ import numpy as np
 from rt_seg_ros.arrays import Rgb
 from rt_seg_ros.errors import InputError
 
+_JPEG_START, _JPEG_END = b"\xff\xd8", b"\xff\xd9"
+_JPEG_METADATA = {bytes([0xFF, marker]) for marker in range(0xE0, 0xF0)}
+
+
+def decode(data: bytes, flags: int) -> Rgb | None:
+    """As `cv2.imdecode`, but None for all that is not a whole image."""
+    if not data or _is_cut_off_jpeg(data):
+        return None
+    try:
+        return cv2.imdecode(np.frombuffer(data, np.uint8), flags)
+    except cv2.error:  # a header that claims an absurd size
+        return None
+
+
+def _is_cut_off_jpeg(data: bytes) -> bool:
+    """OpenCV 4.5 makes up the missing rows."""
+    if not data.startswith(_JPEG_START):
+        return False
+    position = len(_JPEG_START)
+    while data[position : position + 2] in _JPEG_METADATA:  # may hold a whole thumbnail
+        position += 2 + int.from_bytes(data[position + 2 : position + 4], "big")
+    return data.rfind(_JPEG_END, position) < 0
+
 
 def read_image(path: Path, flags: int) -> Rgb:
-    # Unlike imread, imdecode refuses a cut-off JPEG instead of padding it with grey.
-    data = np.fromfile(path, np.uint8)
-    image = cv2.imdecode(data, flags) if data.size else None
+    image = decode(path.read_bytes(), flags)
     if image is None:
         raise InputError(f"{path} is damaged or not an image; replace or remove it")
     return image

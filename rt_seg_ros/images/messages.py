@@ -10,6 +10,7 @@ import numpy as np
 
 from rt_seg_ros.arrays import Rgb
 from rt_seg_ros.errors import InputError
+from rt_seg_ros.images.files import decode
 
 # Channels, and the conversion to RGB.
 _ENCODINGS = {
@@ -42,11 +43,11 @@ def decode_compressed(message: Any) -> Rgb:
     original, separator, _ = message.format.partition(";")
     if separator:
         _check_encoding(original.strip())  # a Bayer mosaic or a depth map would decode too
-    data = np.frombuffer(message.data, np.uint8)
-    flags = cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION
-    bgr = cv2.imdecode(data, flags) if data.size else None
+    bgr = decode(bytes(message.data), cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION)
     if bgr is None:
-        raise InputError(f"its {message.format!r} data is no JPEG or PNG; check the camera driver")
+        raise InputError(
+            f"its {message.format!r} data is no whole JPEG or PNG; check the camera driver"
+        )
     return cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB)
 
 

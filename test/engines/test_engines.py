@@ -20,7 +20,7 @@ from rt_seg_ros.errors import EngineError
 from rt_seg_ros.weights.card import Weights
 from support import needs_cuda
 
-INPUT = Size(320, 184)
+INPUT = Size(320, 192)
 
 
 class LateSlot(Slot):

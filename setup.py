@@ -14,7 +14,9 @@ setup(
     license="Apache-2.0 AND CC-BY-NC-4.0",  # the code; the bundled weights
     python_requires=">=3.10",
     packages=find_packages(include=[f"{PACKAGE}*"]),
-    package_data={PACKAGE: ["py.typed", "weights/bundled/*", "ros/profiles/*"]},
+    package_data={
+        PACKAGE: ["py.typed", "evaluation/*.html", "weights/bundled/*", "ros/profiles/*"]
+    },
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{PACKAGE}"]),
         (f"share/{PACKAGE}", ["package.xml"]),
@@ -29,17 +31,29 @@ setup(
         ]
     },
     install_requires=[
+        "av>=12",
+        "jinja2>=3",
+        "matplotlib>=3.5",
         "numba>=0.57",
         "numpy>=1.21",
         "opencv-python-headless>=4.5.4",
         "openvino>=2024.4",
         "pyyaml>=5.4",
+        "rosbags>=0.11",
         "safetensors>=0.4",
         "torch>=2.3",
         "tqdm>=4.57",
     ],
     extras_require={
-        "test": ["mypy", "pytest", "ruff", "setuptools>=70.1", "types-PyYAML", "types-tqdm"]
+        "test": [
+            "cityscapesscripts",
+            "mypy",
+            "pytest",
+            "ruff",
+            "setuptools>=70.1",
+            "types-PyYAML",
+            "types-tqdm",
+        ]
     },
     zip_safe=False,
 )

@@ -1,9 +1,12 @@
 """Paths and helpers that tests in several folders use."""
 
+import json
 from pathlib import Path
 
 import pytest
 import torch
+
+from rt_seg_ros.cli.main import main
 
 ROOT = Path(__file__).parents[1]
 BUNDLED = ROOT / "rt_seg_ros/weights/bundled/stdc1_camvid.safetensors"
@@ -31,3 +34,8 @@ def share_of(mask, class_id, *, rows, columns):
 def assert_road_and_sky(mask):
     assert share_of(mask, ROAD, rows=(0.75, 1), columns=(0.35, 0.65)) > 0.97
     assert share_of(mask, SKY, rows=(0, 0.25), columns=(0.4, 0.55)) > 0.97
+
+
+def evaluate(source, out, *options):
+    assert main(["eval", *map(str, (source, "--out", out, *options))]) == 0
+    return json.loads((out / "metrics.json").read_text())

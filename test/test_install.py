@@ -31,6 +31,7 @@ def test_an_install_runs_outside_the_checkout(tmp_path, street):
     for path in (
         package / "weights/bundled/stdc1_camvid.safetensors",
         package / "ros/profiles/fastdds_large_images.xml",
+        package / "evaluation/report.html",
         "share/ament_index/resource_index/packages/rt_seg_ros",
         "share/rt_seg_ros/launch/stdc.launch.py",
         "share/rt_seg_ros/config/stdc.yaml",

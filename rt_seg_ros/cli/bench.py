@@ -11,13 +11,7 @@ _DISTINCT_FRAMES = 16
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "input",
-        type=options.path,
-        nargs="?",
-        metavar="INPUT",
-        help=f"{options.FOOTAGE}, resized to the camera; default: a synthetic drive",
-    )
+    options.add_input(parser, f"{options.FOOTAGE}; default: a synthetic drive", optional=True)
     parser.add_argument(
         "--camera-size", type=options.size, default="2048x1024", metavar="WxH", help="%(default)s"
     )
@@ -31,14 +25,15 @@ def run(arguments: Namespace) -> None:
     import cv2
 
     from rt_seg_ros.evaluation.benchmark import plain_pytorch, race
-    from rt_seg_ros.sources.footage import open_footage
+    from rt_seg_ros.segmenter import Segmenter
+    from rt_seg_ros.sources.opening import open_footage
 
-    footage = open_footage(arguments.input)
+    footage = open_footage(arguments.input, camera_topic=arguments.camera_topic)
     frames = [
         cv2.resize(frame.rgb, arguments.camera_size) for frame in islice(footage, _DISTINCT_FRAMES)
     ]
     footage.check_all_was_read()
-    segmenter = options.build_segmenter(arguments)
+    segmenter = Segmenter(*options.model_settings(arguments))
     ours, plain = f"rt_seg_ros ({segmenter.engine})", "plain PyTorch (eager fp32, 19 classes)"
     baseline = plain_pytorch(segmenter.card, arguments.input_size, segmenter.engine.device)
     times = race({ours: segmenter, plain: baseline}, frames, math.ceil(arguments.rounds))
@@ -47,8 +42,8 @@ def run(arguments: Namespace) -> None:
         f"{segmenter.card.model}, camera {arguments.camera_size}, input {arguments.input_size}, "
         f"frames from {arguments.input or 'the synthetic drive'}"
     )
-    width = max(map(len, times))
-    print(f"{'Frame to mask, ms':{width}} {'median':>8} {'fastest':>8} {'slowest':>8}")
-    for name, each in times.items():
-        print(f"{name:{width}} {median(each):8.1f} {min(each):8.1f} {max(each):8.1f}")
+    rows = [
+        [name, *(f"{of(each):.1f}" for of in (median, min, max))] for name, each in times.items()
+    ]
+    options.print_table([["Frame to mask, ms", "median", "fastest", "slowest"], *rows])
     print(f"rt_seg_ros is {median(times[plain]) / median(times[ours]):.1f} times as fast")

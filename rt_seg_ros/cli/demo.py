@@ -8,15 +8,11 @@ from pathlib import Path
 
 from rt_seg_ros.cli import options
 
+_OUTPUTS = ("/segmentation/mask", "/segmentation/overlay")
+
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "input",
-        type=options.path,
-        nargs="?",
-        metavar="INPUT",
-        help=f"{options.FOOTAGE}; default: a synthetic drive",
-    )
+    options.add_input(parser, f"{options.FOOTAGE}; default: a synthetic drive", optional=True)
     parser.add_argument("--out", type=options.path, metavar="DIR", help="default: out/demo-<time>")
     options.add_overwrite(parser)
     options.add_segmenter(parser)
@@ -25,26 +21,29 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> None:
     from tqdm import tqdm
 
+    from rt_seg_ros.images.messages import decode_image, decode_mask
     from rt_seg_ros.images.results import ResultFolder
     from rt_seg_ros.ros.client import private_node
-    from rt_seg_ros.sources.footage import open_footage
+    from rt_seg_ros.ros.messages import frame_message
+    from rt_seg_ros.sources.opening import open_footage
 
     out = arguments.out or Path("out") / time.strftime("demo-%Y%m%d-%H%M%S")
-    footage = open_footage(arguments.input, excluding=out)
+    footage = open_footage(arguments.input, camera_topic=arguments.camera_topic, excluding=out)
     results = ResultFolder(
         out, source=arguments.input, video_rate=footage.rate, overwrite=arguments.overwrite
     )
     if arguments.input is None:
         print("No INPUT given: playing a synthetic drive that rt_seg_ros renders itself.")
-    latencies = []
-    with private_node(_node_parameters(arguments)) as node, closing(results):
-        began = time.monotonic()
+    sent_times, latencies = [], []
+    with private_node(options.model_settings(arguments), _OUTPUTS) as node, closing(results):
         for frame in tqdm(footage, total=footage.count, unit="frame"):
-            answer = node.segment(frame.rgb)
-            results.add(frame.name, answer.mask, answer.overlay)
-            latencies.append(1000 * answer.seconds_to_mask)
-        rate = results.count / (time.monotonic() - began)
+            sent, (mask, overlay) = node.ask(frame_message(frame._replace(stamp=time.time_ns())))
+            results.add(frame.name, decode_mask(mask.image), decode_image(overlay.image))
+            sent_times.append(sent)
+            latencies.append((mask.time - sent) / 1e6)
+        ended = time.monotonic_ns()
     if latencies:
+        rate = results.count / (ended - sent_times[0]) * 1e9
         print(
             f"{results.count} frames, each sent once the last was answered and saved: "
             f"{rate:.1f} a second\n"
@@ -53,15 +52,3 @@ def run(arguments: Namespace) -> None:
             f"Saved {out / 'mask'} and {out / 'overlay.mp4'}"
         )
     footage.check_all_was_read()
-
-
-def _node_parameters(arguments: Namespace) -> dict[str, str | int]:
-    width, height = arguments.input_size or (0, 0)
-    return {
-        "model": arguments.model or "",
-        "weights": str(arguments.weights or ""),
-        "input_width": width,
-        "input_height": height,
-        "device": arguments.device,
-        "precision": arguments.precision,
-    }

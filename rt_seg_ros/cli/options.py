@@ -3,16 +3,16 @@
 import math
 import re
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 from rt_seg_ros.arrays import Size
 from rt_seg_ros.limits import MAX_FRAME_SIDE
+from rt_seg_ros.settings import ModelSettings
 
-if TYPE_CHECKING:
-    from rt_seg_ros.segmenter import Segmenter
-
-FOOTAGE = "an image, a folder of images or a video"
+DEVICES = "auto (default), cpu, cuda, cuda:N"
+FOOTAGE = "an image, a folder of images, a video or a bag"
 
 
 def path(text: str) -> Path:
@@ -32,18 +32,22 @@ def positive_number(text: str) -> float:
     return float(text)
 
 
-def add_device(parser: ArgumentParser) -> None:
-    parser.add_argument("--device", default="auto", help="auto (default), cpu, cuda or cuda:N")
-
-
-def add_segmenter(parser: ArgumentParser) -> None:
-    parser.add_argument("--model", help="default: the one in --weights, else stdc1")
-    parser.add_argument("--weights", type=path, metavar="FILE", help="default: the bundled ones")
+def add_input(
+    parser: ArgumentParser, description: str = FOOTAGE, *, optional: bool = False
+) -> None:
     parser.add_argument(
-        "--input-size", type=size, metavar="WxH", help="default: as the weights were scored"
+        "input", type=path, nargs="?" if optional else None, metavar="INPUT", help=description
     )
-    add_device(parser)
-    parser.add_argument("--precision", default="auto", help="auto (default), fp32, fp16 or int8")
+    parser.add_argument("--camera-topic", metavar="TOPIC", help="if a bag has several cameras")
+
+
+def add_segmenter(parser: Any, *, several: bool = False) -> None:
+    add = partial(parser.add_argument, action="append" if several else "store")
+    add("--model", help="default: the one in --weights, else stdc1")
+    add("--weights", type=path, metavar="FILE", help="default: bundled")
+    add("--input-size", type=size, metavar="WxH", help="default: as the weights were scored")
+    add("--device", default=None if several else "auto", help=DEVICES)
+    add("--precision", default=None if several else "auto", help="auto (default), fp32, fp16, int8")
 
 
 def add_overwrite(parser: ArgumentParser) -> None:
@@ -52,13 +56,11 @@ def add_overwrite(parser: ArgumentParser) -> None:
     )
 
 
-def build_segmenter(arguments: Namespace) -> "Segmenter":
-    from rt_seg_ros.segmenter import Segmenter
+def model_settings(arguments: Namespace) -> ModelSettings:
+    return ModelSettings(*(getattr(arguments, name) for name in ModelSettings._fields))
 
-    return Segmenter(
-        arguments.model,
-        arguments.weights,
-        arguments.input_size,
-        arguments.device,
-        arguments.precision,
-    )
+
+def print_table(rows: list[list[str]]) -> None:
+    first, *others = (max(map(len, column)) for column in zip(*rows, strict=True))
+    for name, *cells in rows:
+        print(name.ljust(first), *map(str.rjust, cells, others), sep="  ")

@@ -1,4 +1,4 @@
-"""Publish an image, a folder or a video as a camera."""
+"""Publish an image, a folder, a video or a bag as a camera."""
 
 from argparse import ArgumentParser, Namespace
 
@@ -6,18 +6,18 @@ from rt_seg_ros.cli import options
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("input", type=options.path, metavar="INPUT", help=options.FOOTAGE)
+    options.add_input(parser)
     parser.add_argument("--topic", default="/camera/image_raw", help="default: %(default)s")
     parser.add_argument(
-        "--rate", type=options.positive_number, metavar="HZ", help="default: the video's, else 10"
+        "--rate", type=options.positive_number, metavar="HZ", help="default: as recorded, else 10"
     )
     parser.add_argument("--loop", action="store_true", help="repeat until interrupted")
 
 
 def run(arguments: Namespace) -> None:
     from rt_seg_ros.ros.player import play
-    from rt_seg_ros.sources.footage import open_footage
+    from rt_seg_ros.sources.opening import open_footage
 
-    footage = open_footage(arguments.input)
+    footage = open_footage(arguments.input, camera_topic=arguments.camera_topic)
     play(footage, arguments.topic, arguments.rate or footage.rate, loop=arguments.loop)
     footage.check_all_was_read()

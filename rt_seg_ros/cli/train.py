@@ -1,4 +1,4 @@
-"""Train a network on CamVid. Run it again to resume."""
+"""Train a network on CamVid or Cityscapes. Run it again to resume."""
 
 from argparse import ArgumentParser, Namespace
 
@@ -9,7 +9,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("config", type=options.path, metavar="CONFIG", help="a recipe in YAML")
     parser.add_argument("--data", type=options.path, metavar="DIR", required=True)
     parser.add_argument("--out", type=options.path, metavar="DIR", required=True)
-    options.add_device(parser)
+    parser.add_argument("--device", default="auto", help=options.DEVICES)
 
 
 def run(arguments: Namespace) -> None:

@@ -5,7 +5,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from rt_seg_ros.arrays import Rgb
+from rt_seg_ros.arrays import Mask, Rgb
 from rt_seg_ros.errors import InputError
 
 _JPEG_START, _JPEG_END = b"\xff\xd8", b"\xff\xd9"
@@ -32,7 +32,7 @@ def _is_cut_off_jpeg(data: bytes) -> bool:
     return data.rfind(_JPEG_END, position) < 0
 
 
-def read_image(path: Path, flags: int) -> Rgb:
+def _read(path: Path, flags: int) -> Rgb:
     image = decode(path.read_bytes(), flags)
     if image is None:
         raise InputError(f"{path} is damaged or not an image; replace or remove it")
@@ -40,7 +40,14 @@ def read_image(path: Path, flags: int) -> Rgb:
 
 
 def read_rgb(path: Path) -> Rgb:
-    return cv2.cvtColor(read_image(path, cv2.IMREAD_COLOR), cv2.COLOR_BGR2RGB)
+    return cv2.cvtColor(_read(path, cv2.IMREAD_COLOR), cv2.COLOR_BGR2RGB)
+
+
+def read_mask(path: Path) -> Mask:
+    mask = _read(path, cv2.IMREAD_UNCHANGED)
+    if mask.ndim != 2 or mask.max() > 255:
+        raise InputError(f"{path} holds colours or values over 255; save class ids as a grey PNG")
+    return mask.astype(np.uint8)
 
 
 def write_image(path: Path, image: Rgb) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from rt_seg_ros.arrays import Rgb
+from rt_seg_ros.arrays import Mask, Rgb
 from rt_seg_ros.errors import InputError
 from rt_seg_ros.images.files import decode
 
@@ -26,15 +26,7 @@ def decode_image(message: Any) -> Rgb:
     """The frame of an Image. It may share memory with the message."""
     _check_encoding(message.encoding)
     channels, conversion = _ENCODINGS[message.encoding]
-    width, height, step = message.width, message.height, message.step
-    data = np.frombuffer(message.data, np.uint8)
-    if not 0 < width * channels <= step or not 0 < step * height == data.size:
-        raise InputError(
-            f"a {width}x{height} {message.encoding} image with step {step} cannot have "
-            f"{data.size} bytes; check the camera driver"
-        )
-    pixels = data.reshape(height, step)[:, : width * channels].reshape(height, width, channels)
-    pixels = np.ascontiguousarray(pixels)
+    pixels = _pixels(message, channels)
     return pixels if conversion is None else cv2.cvtColor(pixels, conversion)
 
 
@@ -49,6 +41,38 @@ def decode_compressed(message: Any) -> Rgb:
             f"its {message.format!r} data is no whole JPEG or PNG; check the camera driver"
         )
     return cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB)
+
+
+def decode_mask(message: Any) -> Mask:
+    """The class ids of an Image, or of a CompressedImage that lost nothing."""
+    if hasattr(message, "format"):
+        data = bytes(message.data)
+        mask = decode(data, cv2.IMREAD_UNCHANGED) if data.startswith(b"\x89PNG") else None
+        if mask is None or mask.ndim != 2 or mask.dtype != np.uint8:
+            raise InputError("it is no 8-bit grey PNG; record class ids as mono8, or as such a PNG")
+        return mask
+    if message.encoding not in ("mono8", "8UC1"):
+        raise InputError(f"its encoding is {message.encoding!r}; record class ids as mono8")
+    return _pixels(message, channels=1)[..., 0]
+
+
+def image_layout(pixels: Rgb) -> dict[str, Any]:
+    """The fields of an Image that holds `pixels` as rgb8 or mono8, without row padding."""
+    height, width = pixels.shape[:2]
+    encoding = "rgb8" if pixels.ndim == 3 else "mono8"
+    return {"height": height, "width": width, "encoding": encoding, "step": pixels.size // height}
+
+
+def _pixels(message: Any, channels: int) -> Rgb:
+    width, height, step = message.width, message.height, message.step
+    data = np.frombuffer(message.data, np.uint8)
+    if not 0 < width * channels <= step or not 0 < step * height == data.size:
+        raise InputError(
+            f"a {width}x{height} {message.encoding} image with step {step} cannot have "
+            f"{data.size} bytes; check the camera driver"
+        )
+    pixels = data.reshape(height, step)[:, : width * channels].reshape(height, width, channels)
+    return np.ascontiguousarray(pixels)
 
 
 def _check_encoding(encoding: str) -> None:

@@ -49,12 +49,16 @@ class Camera:
         )
 
     def _follow_publishers(self) -> None:
-        publishers = self._node.get_publishers_info_by_topic(self.topic)
-        offered = {publisher.qos_profile.reliability for publisher in publishers}
-        best_effort = ReliabilityPolicy.BEST_EFFORT
-        wanted = best_effort if best_effort in offered else ReliabilityPolicy.RELIABLE
-        if publishers and wanted != self._reliability:
+        wanted = reliability_for(self._node, self.topic)
+        if wanted != self._reliability and self._node.count_publishers(self.topic):
             self._node.destroy_subscription(self._subscription)
             self._reliability = wanted
             self._subscription = self._subscribe()
             log.info("%s is %s; subscribing likewise", self.topic, wanted.name.lower())
+
+
+def reliability_for(node: Node, topic: str) -> ReliabilityPolicy:
+    """The best one that reaches all of the topic's publishers."""
+    offered = {each.qos_profile.reliability for each in node.get_publishers_info_by_topic(topic)}
+    best_effort = ReliabilityPolicy.BEST_EFFORT
+    return best_effort if best_effort in offered else ReliabilityPolicy.RELIABLE

@@ -1,94 +1,149 @@
-"""Runs the real node in a process of its own, and talks to it over DDS as a user's nodes would."""
+"""Talks to a segmentation node over DDS, as a camera and a subscriber would."""
 
 import os
 import subprocess
 import sys
 import tempfile
+import threading
 import time
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from functools import partial
 from typing import NamedTuple
 
-import numpy as np
-import rclpy
 import yaml
+from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
+from rclpy.qos import QoSProfile
 from sensor_msgs.msg import Image
 
-from rt_seg_ros.arrays import Mask, Rgb
 from rt_seg_ros.errors import EngineError
-from rt_seg_ros.images.messages import decode_image
+from rt_seg_ros.ros.camera import reliability_for
 from rt_seg_ros.ros.environment import keep_private
-from rt_seg_ros.ros.messages import image_message
-from rt_seg_ros.ros.player import camera_header
+from rt_seg_ros.ros.player import check_topic, claim_camera_topic
 from rt_seg_ros.ros.session import ros_node
+from rt_seg_ros.settings import ModelSettings
+from rt_seg_ros.sources.label_sets import MASK_TOPIC
 
-_PATIENCE = 180  # seconds; a first start compiles
+_OWN_NODE_PATIENCE, _USERS_NODE_PATIENCE = 180, 20  # seconds; a first start compiles
 _SECONDS_BEFORE_RESENDING = 5
-_OUTPUTS = ("mask", "overlay")
 
 
-class Answer(NamedTuple):
-    mask: Mask
-    overlay: Rgb
-    seconds_to_mask: float
+class Arrival(NamedTuple):
+    image: Image
+    time: int  # time.monotonic_ns
 
 
 class NodeClient:
-    def __init__(self, node: Node, process: "subprocess.Popen[bytes]") -> None:
-        self._node, self._process = node, process
-        self._arrived: dict[str, tuple[Image, float]] = {}
-        self._camera = node.create_publisher(Image, "camera/image_raw", 1)
-        for output in _OUTPUTS:
-            node.create_subscription(
-                Image, f"segmentation/{output}", partial(self._keep, output), 1
-            )
-        if not self._spin_until(self._camera.get_subscription_count, _PATIENCE):
-            raise EngineError(f"the node did not start within {_PATIENCE} s; see its log above")
+    def __init__(
+        self,
+        node: Node,
+        camera_topic: str,
+        outputs: Sequence[str],
+        process: "subprocess.Popen[bytes] | None",
+    ) -> None:
+        self.node, self.outputs, self._process = node, outputs, process
+        self.on_arrival: Callable[[Arrival], object] = lambda _: None
+        self._patience = _OWN_NODE_PATIENCE if process else _USERS_NODE_PATIENCE
+        self._latest: dict[str, Arrival] = {}
+        self._changed = threading.Condition()
+        self.camera = node.create_publisher(Image, camera_topic, 1)
+        for topic in outputs:
+            qos = QoSProfile(depth=20, reliability=reliability_for(node, topic))
+            node.create_subscription(Image, topic, partial(self._receive, topic), qos)
+        # A thread of its own, so that arrivals are timed while the caller reads the next frame.
+        self._closing = False
+        self._spinner = threading.Thread(target=self._spin, daemon=True)
+        if not self.wait_until(self.camera.get_subscription_count, self._patience):
+            raise EngineError(f"no node subscribes to {camera_topic}; start one, or see its log")
+        self._spinner.start()
 
-    def segment(self, rgb: Rgb) -> Answer:
-        message = image_message(rgb, camera_header(self._node))
+    def ask(self, message: Image) -> tuple[int, list[Arrival]]:
+        """When the message was sent, and each output's answer to it."""
 
         def answered() -> bool:
-            headers = [image.header for image, _ in self._arrived.values()]
-            return headers == [message.header] * len(_OUTPUTS)
+            headers = [each.image.header for each in self._latest.values()]
+            return headers == [message.header] * len(self.outputs)
 
-        sent = time.perf_counter()
         # The first answer is lost if the node has not yet discovered our subscriptions.
-        for _ in range(_PATIENCE // _SECONDS_BEFORE_RESENDING):
-            self._camera.publish(message)
-            if self._spin_until(answered, _SECONDS_BEFORE_RESENDING):
-                mask, arrival = self._arrived["mask"]
-                pixels = np.frombuffer(mask.data, np.uint8).reshape(mask.height, mask.width)
-                return Answer(pixels, decode_image(self._arrived["overlay"][0]), arrival - sent)
-        raise EngineError(f"the node gave no mask within {_PATIENCE} s; see its log above")
+        for _ in range(self._patience // _SECONDS_BEFORE_RESENDING):
+            sent = time.monotonic_ns()
+            self.camera.publish(message)
+            if self.wait_until(answered, _SECONDS_BEFORE_RESENDING):
+                return sent, [self._latest[topic] for topic in self.outputs]
+        raise EngineError(
+            f"no mask with the frame's header came on {self.outputs[0]} within {self._patience} s; "
+            "see the node's log"
+        )
 
-    def _keep(self, output: str, image: Image) -> None:
-        self._arrived[output] = image, time.perf_counter()
-
-    def _spin_until(self, condition: Callable[[], object], seconds: float) -> bool:
+    def wait_until(self, condition: Callable[[], object], seconds: float) -> bool:
         deadline = time.monotonic() + seconds
-        while not condition() and time.monotonic() < deadline:
-            if self._process.poll() is not None:
-                raise EngineError("the node has stopped; its log above says why")
-            rclpy.spin_once(self._node, timeout_sec=0.1)
-        return bool(condition())
+        with self._changed:
+            while not condition() and time.monotonic() < deadline:
+                self.check_alive()
+                self._changed.wait(0.1)
+            return bool(condition())
+
+    def check_alive(self) -> None:
+        if self._process and self._process.poll() is not None:
+            raise EngineError("the node has stopped; its log above says why")
+
+    def close(self) -> None:
+        self._closing = True
+        self._spinner.join()
+
+    def _spin(self) -> None:
+        executor = SingleThreadedExecutor()
+        executor.add_node(self.node)
+        while not self._closing:
+            executor.spin_once(timeout_sec=0.1)
+        executor.shutdown()
+
+    def _receive(self, topic: str, image: Image) -> None:
+        arrival = Arrival(image, time.monotonic_ns())
+        with self._changed:
+            self._latest[topic] = arrival
+            self.on_arrival(arrival)
+            self._changed.notify_all()
 
 
 @contextmanager
-def private_node(parameters: Mapping[str, str | int]) -> Iterator[NodeClient]:
-    """Moves this whole process to a private ROS domain, so no frame can reach a vehicle."""
+def private_node(
+    settings: ModelSettings, outputs: Sequence[str] = (MASK_TOPIC,)
+) -> Iterator[NodeClient]:
+    """Starts the node, and moves this whole process to a private ROS domain with it."""
     keep_private(os.environ)
-    with tempfile.NamedTemporaryFile("w", suffix=".yaml", encoding="utf-8") as file:
-        settings = {"/**": {"ros__parameters": dict(parameters)}}
-        yaml.safe_dump(settings, file, allow_unicode=True)
+    width, height = settings.input_size or (0, 0)
+    parameters = {
+        "model": settings.model or "",
+        "weights": str(settings.weights or ""),
+        "input_width": width,
+        "input_height": height,
+        "device": settings.device,
+        "precision": settings.precision,
+    }
+    with (
+        tempfile.NamedTemporaryFile("w", suffix=".yaml", encoding="utf-8") as file,
+        ros_node("rt_seg_client") as node,
+    ):
+        yaml.safe_dump({"/**": {"ros__parameters": parameters}}, file, allow_unicode=True)
         file.flush()
-        command = [sys.executable, "-m", "rt_seg_ros.ros.node"]
-        with ros_node("rt_seg_demo") as node:
-            process = subprocess.Popen([*command, "--ros-args", "--params-file", file.name])
-            try:
-                yield NodeClient(node, process)
-            finally:
-                process.terminate()
-                process.wait()
+        command = [sys.executable, "-m", "rt_seg_ros.ros.node", "--ros-args", "--params-file"]
+        process = subprocess.Popen([*command, file.name])
+        try:
+            with closing(NodeClient(node, "/camera/image_raw", outputs, process)) as client:
+                yield client
+        finally:
+            process.terminate()
+            process.wait()
+
+
+@contextmanager
+def users_node(camera_topic: str, mask_topic: str) -> Iterator[NodeClient]:
+    """Joins the user's own ROS domain."""
+    check_topic(mask_topic)
+    with ros_node("rt_seg_client") as node:
+        camera_topic = claim_camera_topic(node, camera_topic)
+        outputs = [node.resolve_topic_name(mask_topic)]
+        with closing(NodeClient(node, camera_topic, outputs, None)) as client:
+            yield client

@@ -3,12 +3,14 @@
 The ground and the two rows of houses are textured planes, so one frame is a few lookups.
 """
 
+from collections.abc import Iterator
 from typing import Any
 
 import cv2
 import numpy as np
 
 from rt_seg_ros.arrays import Rgb, Size
+from rt_seg_ros.sources.footage import Footage, Frame
 
 _TEXELS = 24  # per metre
 _LOOP = 96  # metres, after which the street repeats
@@ -52,6 +54,15 @@ class RenderedDrive:
         covered = self._on_wall & (houses[..., 3] > 127)
         picture = np.where(covered[..., None], houses[..., :3], picture)
         return cv2.resize(picture, self.size, interpolation=cv2.INTER_AREA)
+
+
+class RenderedFootage(Footage):
+    count: int = 75
+    rate = 15.0
+
+    def _read(self) -> Iterator[Frame]:
+        drive = RenderedDrive()
+        return (self._numbered(index, drive.frame(index)) for index in range(self.count))
 
 
 def _noise(rng: np.random.RandomState, shape: tuple[int, ...], grain: int) -> Any:

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from rt_seg_ros.arrays import Mask, Rgb, Size
 from rt_seg_ros.classes import UNLABELLED
-from rt_seg_ros.sources.camvid import LabelledFrames
+from rt_seg_ros.sources.datasets import LabelledFrames
 from rt_seg_ros.training.augment import imitate_other_camera, log_uniform, vary_exposure
 from rt_seg_ros.training.recipe import Recipe
 

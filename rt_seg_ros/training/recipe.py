@@ -5,10 +5,9 @@ from dataclasses import Field, dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from rt_seg_ros.errors import SettingError
 from rt_seg_ros.models.registry import MODELS
+from rt_seg_ros.yaml_files import read_mapping
 
 
 def _between(low: float, high: float, *, default: float) -> Any:
@@ -43,12 +42,7 @@ class Recipe:
 
 
 def read_recipe(path: Path) -> Recipe:
-    try:
-        values = yaml.safe_load(path.read_bytes())
-    except yaml.YAMLError as error:
-        raise SettingError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from error
-    if not isinstance(values, dict):
-        raise SettingError(f"{path} holds no `key: value` lines; start from a bundled recipe")
+    values = read_mapping(path)
     known = {each.name: each for each in fields(Recipe)}
     for key, value in values.items():
         SettingError.unless_one_of(f"a key in {path}", key, known)

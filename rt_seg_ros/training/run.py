@@ -17,7 +17,7 @@ from rt_seg_ros.errors import SettingError
 from rt_seg_ros.evaluation.scores import score
 from rt_seg_ros.models.registry import build_network
 from rt_seg_ros.segmenter import Segmenter
-from rt_seg_ros.sources.camvid import CREDIT, LabelledFrames, read_camvid
+from rt_seg_ros.sources.datasets import LabelledFrames, open_dataset
 from rt_seg_ros.training.augment import imitate_other_camera
 from rt_seg_ros.training.recipe import Recipe
 from rt_seg_ros.training.trainer import Trainer
@@ -33,7 +33,8 @@ log = logging.getLogger(__name__)
 
 def train(recipe: Recipe, data: Path, out: Path, device: torch.device) -> None:
     """Train, or carry on from the checkpoint in `out`, then write and score the weights."""
-    training, validation = read_camvid(data, "train"), read_camvid(data, "val")
+    dataset = open_dataset(data, "train")
+    training, validation = dataset.load(), open_dataset(data, "val").load()
     trainer = Trainer(recipe, training, device)
     checkpoint = out / "checkpoint.pt"
     if checkpoint.exists():
@@ -47,7 +48,7 @@ def train(recipe: Recipe, data: Path, out: Path, device: torch.device) -> None:
         classes=training.classes,
         scored_size=Size.of(validation.images[0]),
         align_corners=False,
-        provenance={"data": CREDIT, "recipe": asdict(recipe)},
+        provenance={"data": dataset.credit, "recipe": asdict(recipe)},
     )
     with tqdm(total=recipe.steps, initial=trainer.step, unit="step") as progress:
         while trainer.step < recipe.steps:

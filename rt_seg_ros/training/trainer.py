@@ -9,7 +9,7 @@ from torch import nn
 
 from rt_seg_ros.errors import SettingError, WeightsError
 from rt_seg_ros.models.registry import build_network
-from rt_seg_ros.sources.camvid import LabelledFrames
+from rt_seg_ros.sources.datasets import LabelledFrames
 from rt_seg_ros.training.batches import Batches
 from rt_seg_ros.training.losses import total_loss
 from rt_seg_ros.training.muon import Muon

@@ -31,9 +31,13 @@ def choose_weights(model: str | None, path: str | Path | None) -> Weights:
     """The bundled weights of `model`, or the file at `path`, which must hold `model` if given."""
     if model is not None:
         SettingError.unless_one_of("model", model, MODELS)
-    if not path:
-        return _bundled(model or DEFAULT_MODEL)
-    weights = load_weights(Path(path).expanduser())
+    weights = load_weights(weights_file(model or DEFAULT_MODEL, path))
+    if _means_bundled(path):
+        log.warning(
+            "Using starter weights with eleven classes (CamVid, non-commercial). "
+            "For better ones, %s",
+            _BETTER_WEIGHTS,
+        )
     if model not in (None, weights.card.model):
         found = weights.card.model
         raise WeightsError(f"weights {path} hold {found}, not {model}; set model to {found}")
@@ -56,15 +60,17 @@ def load_weights(path: Path) -> Weights:
     return Weights(network.eval(), card)
 
 
-def _bundled(model: str) -> Weights:
-    path = _BUNDLED / f"{model}_camvid.safetensors"
-    if not path.exists():
+def weights_file(model: str, path: str | Path | None) -> Path:
+    if not _means_bundled(path):
+        return Path(str(path)).expanduser()
+    bundled = _BUNDLED / f"{model}_camvid.safetensors"
+    if not bundled.exists():
         raise WeightsError(f"{model} has no bundled weights; {_BETTER_WEIGHTS}")
-    log.warning(
-        "Using starter weights with eleven classes (CamVid, non-commercial). For better ones, %s",
-        _BETTER_WEIGHTS,
-    )
-    return load_weights(path)
+    return bundled
+
+
+def _means_bundled(path: str | Path | None) -> bool:
+    return not path or str(path) == "bundled"
 
 
 def _first_fault(found: dict[str, Tensor], needed: dict[str, Tensor]) -> str | None:

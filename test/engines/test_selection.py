@@ -64,7 +64,8 @@ def run_python(code):
 def test_inference_needs_no_openvino_numba_ros_or_training_code():
     done = run_python("""
 import sys
-sys.modules.update(dict.fromkeys(["openvino", "numba", "rclpy", "triton", "rt_seg_ros.training"]))
+absent = ["openvino", "numba", "rclpy", "rosbags", "triton", "rt_seg_ros.training"]
+sys.modules.update(dict.fromkeys(absent))
 from rt_seg_ros import Segmenter
 from rt_seg_ros.sources.rendered import RenderedDrive
 segmenter = Segmenter(device="cpu")

@@ -85,6 +85,23 @@ def test_an_unreadable_frame_is_logged_and_skipped(node, peer, street):
     assert depth.header not in [mask.header for mask in masks]
 
 
+def test_a_clock_that_pauses_and_loops_as_a_bag_players_does(node, peer, street):
+    from rosgraph_msgs.msg import Clock
+
+    clock, masks = (
+        peer.node.create_publisher(Clock, "/clock", RELIABLE),
+        peer.listen("/segmentation/mask"),
+    )
+    peer.wait_for(clock.get_subscription_count)
+    camera, first, second = camera_of(peer, BEST_EFFORT), frame(street), frame(street[::-1])
+    for message in (first, second, first):
+        masks.clear()
+        clock.publish(Clock(clock=message.header.stamp))
+        (mask,) = peer.ask(camera, message, masks)
+        peer.spin(0.6)
+    assert_road_and_sky(pixels(mask))
+
+
 def resident_megabytes(process):
     return int(Path(f"/proc/{process.pid}/statm").read_text().split()[1]) * 4096 / 2**20
 

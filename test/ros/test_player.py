@@ -26,7 +26,7 @@ def test_every_frame_is_published_in_order(peer, frames, tmp_path):
 
 @pytest.mark.parametrize(
     ("topic", "message"),
-    [("/live", "another camera is publishing on /live"), ("my camera", "use letters, digits")],
+    [("/live", "another camera is publishing on /live"), ("my camera", "is no topic")],
 )
 def test_a_live_cameras_topic_and_an_invalid_one_are_refused(
     peer, frames, tmp_path, topic, message

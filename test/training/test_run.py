@@ -11,7 +11,7 @@ from rt_seg_ros import Segmenter
 from rt_seg_ros.cli.main import main
 from rt_seg_ros.errors import InputError, SettingError
 from rt_seg_ros.images.files import write_image
-from rt_seg_ros.sources.camvid import read_camvid
+from rt_seg_ros.sources.datasets import open_dataset
 from rt_seg_ros.training.batches import Batches
 from rt_seg_ros.training.recipe import Recipe
 from rt_seg_ros.training.trainer import Trainer
@@ -47,14 +47,14 @@ def test_training_learns_and_its_output_runs(data, tmp_path):
     out = tmp_path / "out"
     assert main(["train", str(tmp_path / "recipe.yaml"), f"--data={data}", f"--out={out}"]) == 0
 
-    frames = read_camvid(data, "val")
+    frames = open_dataset(data, "val").load()
     mask = Segmenter(weights=out / "weights_int8.safetensors")(frames.images[0]).mask
     assert (mask == frames.labels[0]).mean() > 0.85
     assert json.loads((out / "scores.json").read_text())["runs"][0]["iou"]["sky"] > 70
 
 
 def test_resuming_gives_the_uninterrupted_result(data, tmp_path):
-    recipe, frames = Recipe(**SMALL), read_camvid(data, "train")
+    recipe, frames = Recipe(**SMALL), open_dataset(data, "train").load()
     straight, resumed = Trainer(recipe, frames, CPU), Trainer(recipe, frames, CPU)
     straight.advance()
     straight.save(tmp_path / "checkpoint.pt")
@@ -66,7 +66,7 @@ def test_resuming_gives_the_uninterrupted_result(data, tmp_path):
 
 
 def test_crops_keep_image_and_label_together(data):
-    frames = read_camvid(data, "train")
+    frames = open_dataset(data, "train").load()
     batches = Batches(frames, Recipe(**SMALL | {"other_camera_share": 0}))
     ids = np.array([each.id for each in frames.classes])
     for step in range(10):
@@ -79,11 +79,14 @@ def test_crops_keep_image_and_label_together(data):
     [
         (None, r"24\.png has no partner"),
         (np.zeros((8, 8), np.uint8), r"24\.png is 8x8 but its image is 96x64"),
-        (np.full((64, 96), 12, np.uint8), r"24\.png is no CamVid label"),
+        (
+            np.full((64, 96), 12, np.uint8),
+            r"24\.png has the values 12, which camvid cannot explain",
+        ),
     ],
 )
 def test_faulty_labels_are_named(data, label, cause):
     path = data / "trainannot/24.png"
     path.unlink() if label is None else write_image(path, label)
     with pytest.raises(InputError, match=cause):
-        read_camvid(data, "train")
+        open_dataset(data, "train").load()

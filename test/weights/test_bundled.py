@@ -5,13 +5,13 @@ import pytest
 from rt_seg_ros import Segmenter
 from rt_seg_ros.evaluation.scores import score
 from rt_seg_ros.images.files import read_rgb
-from rt_seg_ros.sources.camvid import read_camvid
-from rt_seg_ros.sources.footage import open_footage
+from rt_seg_ros.sources.datasets import open_dataset
+from rt_seg_ros.sources.opening import open_footage
 from support import ROAD, SKY, assert_road_and_sky, share_of, shared
 
 
 def test_validation_score_and_what_int8_costs():
-    frames = read_camvid(shared("data/camvid"), "val")
+    frames = open_dataset(shared("data/camvid"), "val").load()
     miou = {}
     for precision in ("fp32", "int8"):
         segmenter = Segmenter(device="cpu", precision=precision)

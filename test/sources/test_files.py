@@ -3,7 +3,7 @@ import pytest
 
 from rt_seg_ros.errors import InputError
 from rt_seg_ros.images.files import write_image
-from rt_seg_ros.sources.footage import open_footage
+from rt_seg_ros.sources.opening import open_footage
 
 
 def folder_of(root, names):

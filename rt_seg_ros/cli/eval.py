@@ -1,0 +1,140 @@
+"""Score models on a bag or a labelled data set: accuracy, speed and pictures."""
+
+from argparse import ArgumentParser, Namespace
+from itertools import product
+from typing import TYPE_CHECKING, Any
+
+from rt_seg_ros.cli import options
+from rt_seg_ros.errors import RtSegError, SettingError
+from rt_seg_ros.settings import ModelSettings
+
+if TYPE_CHECKING:
+    from rt_seg_ros.evaluation.contenders import Contender
+    from rt_seg_ros.evaluation.drive import Drive
+
+_SETS = "train_ids, cityscapes, camvid, camvid_train_ids or a mapping file"
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    options.add_input(parser, f"a CamVid or Cityscapes folder, {options.FOOTAGE}")
+    parser.add_argument("--out", type=options.path, metavar="DIR", required=True)
+    parser.add_argument("--overwrite", action="store_true", help="replace the report in DIR")
+
+    labels = parser.add_argument_group("labels")
+    labels.add_argument("--split", default="val", help="of a data set; default: val")
+    labels.add_argument("--labels", metavar="TOPIC|DIR", help="default: /camera/labels")
+    labels.add_argument("--label-set", metavar="SET", help=f"{_SETS}; default: train_ids")
+
+    options.add_segmenter(parser.add_argument_group("models (repeat to compare)"), several=True)
+
+    nodes = parser.add_argument_group("a node's masks")
+    nodes.add_argument("--live", action="store_true", help="replay to a node in a private domain")
+    nodes.add_argument(
+        "--attach",
+        nargs="?",
+        const="/camera/image_raw",
+        metavar="TOPIC",
+        help="replay to your running node, on TOPIC (/camera/image_raw)",
+    )
+    nodes.add_argument("--rate", type=options.positive_number, metavar="HZ", help="of the replay")
+    nodes.add_argument("--mask-topic", metavar="TOPIC", help="in the bag, or of the attached node")
+    nodes.add_argument("--mask-set", metavar="SET", help="the ids on that topic, as --label-set")
+
+    limits = parser.add_argument_group("limits (exit status 1 if any run misses one)")
+    limits.add_argument("--min-miou", type=options.positive_number, metavar="PERCENT")
+    limits.add_argument(
+        "--max-latency-ms", type=options.positive_number, metavar="MS", help="95th percentile"
+    )
+
+
+def run(arguments: Namespace) -> None:
+    from rt_seg_ros.evaluation import report
+    from rt_seg_ros.evaluation.comparison import compare
+    from rt_seg_ros.evaluation.drive import open_drive
+
+    _check_options(arguments)
+    for name in report.FILES:
+        if (arguments.out / name).exists() and not arguments.overwrite:
+            raise SettingError(
+                f"{arguments.out / name} exists; choose another --out, or add --overwrite"
+            )
+    drive = open_drive(
+        arguments.input,
+        split=arguments.split,
+        camera_topic=arguments.camera_topic,
+        labels=arguments.labels,
+        mask_topic=arguments.mask_topic,
+    )
+    if not drive.labels and (arguments.min_miou or arguments.label_set):
+        raise SettingError(
+            "--min-miou and --label-set need labels, and none were found; see --labels"
+        )
+    contenders = _contenders(arguments, drive)
+    arguments.out.mkdir(parents=True, exist_ok=True)  # fail now rather than after the work
+
+    comparison = compare(arguments.input, drive, contenders, arguments.label_set)
+    report.write_report(comparison, arguments.out)
+    options.print_table(report.summary_table(comparison.metrics))
+    print(*report.remarks(comparison.metrics), f"Report: {arguments.out / 'report.html'}", sep="\n")
+    _check_limits(arguments, comparison.metrics["runs"])
+
+
+def _check_options(arguments: Namespace) -> None:
+    others_masks = arguments.attach or arguments.mask_topic
+    if others_masks and _models(arguments) != [ModelSettings()]:
+        raise SettingError("--attach and --mask-topic score another node; drop the model options")
+    if arguments.mask_set and not others_masks:
+        raise SettingError(
+            "--mask-set describes another node's masks; add --attach or --mask-topic"
+        )
+    if arguments.live and arguments.mask_topic and not arguments.attach:
+        raise SettingError("--mask-topic with --live names your node's topic; add --attach")
+    if arguments.rate and not (arguments.live or arguments.attach):
+        raise SettingError("--rate is the rate of a replay; add --live")
+
+
+def _models(arguments: Namespace) -> list[ModelSettings]:
+    models, files = arguments.model or [None], arguments.weights or [None]
+    networks = (
+        zip(models, files, strict=True) if len(models) == len(files) else product(models, files)
+    )
+    rest = [
+        arguments.input_size or [None],
+        arguments.device or ["auto"],
+        arguments.precision or ["auto"],
+    ]
+    return [ModelSettings(*network, *others) for network, *others in product(networks, *rest)]
+
+
+def _contenders(arguments: Namespace, drive: "Drive") -> "list[Contender]":
+    from rt_seg_ros.evaluation.contenders import Attached, Live, Offline, Recorded
+    from rt_seg_ros.evaluation.mask_stores import recorded_label_set
+    from rt_seg_ros.sources.label_sets import MASK_TOPIC, find_label_set
+
+    if arguments.attach:
+        mask_set = find_label_set(arguments.mask_set or "train_ids", ())
+        return [
+            Attached(arguments.attach, arguments.mask_topic or MASK_TOPIC, mask_set, arguments.rate)
+        ]
+    if topic := arguments.mask_topic:
+        if not drive.bag:
+            raise SettingError("--mask-topic names a topic in a bag, and the input is none")
+        name = arguments.mask_set or recorded_label_set(drive.bag, topic) or "train_ids"
+        return [Recorded(topic, find_label_set(name, ()))]
+    if arguments.live:
+        return [Live(settings, arguments.rate) for settings in _models(arguments)]
+    return [Offline(settings) for settings in _models(arguments)]
+
+
+def _check_limits(arguments: Namespace, runs: list[dict[str, Any]]) -> None:
+    misses = []
+    for each in runs:
+        miou, latency = each["miou"], each["latency_ms"]["p95"]
+        if arguments.min_miou and miou < arguments.min_miou:
+            misses.append(f"{each['name']} has mIoU {miou:.2f}, under --min-miou")
+        if arguments.max_latency_ms and latency > arguments.max_latency_ms:
+            misses.append(
+                f"{each['name']} has a p95 latency of {latency} ms, over --max-latency-ms"
+            )
+    if misses:
+        raise RtSegError("; ".join(misses))

@@ -1,0 +1,35 @@
+"""Write a labelled data set as a bag: /camera/image_raw, and /camera/labels in train ids."""
+
+from argparse import ArgumentParser, Namespace
+
+from rt_seg_ros.cli import options
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "dataset", type=options.path, metavar="DATASET", help="CamVid or Cityscapes"
+    )
+    parser.add_argument("--split", default="val", help="default: val")
+    parser.add_argument(
+        "--out", type=options.path, metavar="BAG", required=True, help="a new folder or .mcap file"
+    )
+    parser.add_argument(
+        "--rate", type=options.positive_number, default=10, metavar="HZ", help="default: 10"
+    )
+
+
+def run(arguments: Namespace) -> None:
+    from tqdm import tqdm
+
+    from rt_seg_ros.sources.bag_writer import new_bag
+    from rt_seg_ros.sources.datasets import open_dataset
+    from rt_seg_ros.sources.label_sets import LABEL_TOPIC, LabelSet
+
+    dataset = open_dataset(arguments.dataset, arguments.split)
+    dataset.rate = arguments.rate
+    label_set = LabelSet.of(dataset.label_set.classes)
+    with new_bag(arguments.out) as bag:
+        for frame, label in tqdm(dataset.pairs(), total=dataset.count, unit="frame"):
+            bag.write_image("/camera/image_raw", frame.rgb, frame)
+            bag.write_mask(LABEL_TOPIC, label, frame, label_set)
+    print(f"Frames written to {arguments.out}: {dataset.count}")

@@ -1,0 +1,75 @@
+"""Scores several contenders on one drive, in one set of classes."""
+
+import os
+import platform
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from rt_seg_ros.classes import CITYSCAPES
+from rt_seg_ros.evaluation.common_classes import CommonClasses
+from rt_seg_ros.evaluation.contenders import Contender
+from rt_seg_ros.evaluation.drive import Drive
+from rt_seg_ros.evaluation.tally import Tally, WorstFrame
+from rt_seg_ros.sources.label_sets import LABEL_SETS, LabelSet, find_label_set
+
+METRICS_VERSION = 1
+_HEADLINE = ("frames", "miou", "miou_realtime", "pixel_accuracy", "iou")
+
+
+@dataclass(frozen=True)
+class Comparison:
+    metrics: dict[str, Any]  # as in metrics.json
+    worst_frames: list[list[WorstFrame]]  # per run
+
+
+def compare(
+    path: Path, drive: Drive, contenders: Sequence[Contender], label_set_name: str | None
+) -> Comparison:
+    mask_sets = [each.mask_set for each in contenders]
+    label_set = _label_set(label_set_name or drive.declared_label_set, mask_sets[0])
+    common = CommonClasses([label_set, *mask_sets] if drive.labels else mask_sets)
+    runs, worst_frames = [], []
+    for contender in contenders:
+        tally = Tally(drive, label_set, contender.mask_set, common)
+        measured = contender.run(tally)
+        runs.append({"name": contender.name, "settings": contender.settings, **measured})
+        worst_frames.append(sorted(tally.worst, reverse=True))
+    metrics = {
+        "format_version": METRICS_VERSION,
+        **{key: runs[0][key] for key in _HEADLINE},
+        "input": {
+            "path": str(path),
+            "camera_topic": getattr(drive.footage, "topic", None),
+            "labels": drive.labels.origin if drive.labels else None,
+            "label_set": label_set.name if drive.labels else None,
+        },
+        "damage": drive.bag.damage if drive.bag else [],
+        "classes": {each.name: each.color for each in common.classes},
+        "merged_classes": common.merged_into,
+        "hardware": _hardware(),
+        "runs": runs,
+    }
+    return Comparison(metrics, worst_frames)
+
+
+def _label_set(name: str | None, mask_set: LabelSet) -> LabelSet:
+    if name:
+        return find_label_set(name, mask_set.classes)
+    is_road_model = {c.name for c in mask_set.classes} <= {c.name for c in CITYSCAPES}
+    return LABEL_SETS["train_ids"] if is_road_model else mask_set
+
+
+def _hardware() -> dict[str, Any]:
+    described = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    return {
+        "processor": described[1] if described else platform.machine(),
+        "cores": os.cpu_count(),
+        "gpu": torch.cuda.get_device_name() if torch.cuda.is_available() else None,
+        "python": platform.python_version(),
+        "torch": str(torch.__version__),
+    }

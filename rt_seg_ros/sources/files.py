@@ -1,0 +1,97 @@
+"""Image and video files as footage."""
+
+import logging
+import re
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+import cv2
+
+from rt_seg_ros.errors import InputError
+from rt_seg_ros.images.files import read_rgb
+from rt_seg_ros.sources.footage import Footage, Frame
+
+IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".pgm")
+_TEXT_SUFFIXES = (".txt", ".nfo", ".asc")  # FFmpeg would play these as a scrolling terminal
+
+log = logging.getLogger(__name__)
+
+
+class Video(Footage):
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        capture = self._open()
+        if path.suffix.lower() in _TEXT_SUFFIXES or not capture.grab():
+            raise InputError(f"{path} is damaged, or no image or video; give one, or a folder")
+        self.count = max(int(capture.get(cv2.CAP_PROP_FRAME_COUNT)), 0) or None
+        self.rate = capture.get(cv2.CAP_PROP_FPS) or self.rate
+
+    def _open(self) -> cv2.VideoCapture:
+        return cv2.VideoCapture(str(self._path.absolute()), cv2.CAP_FFMPEG)
+
+    def _read(self) -> Iterator[Frame]:
+        capture, index = self._open(), 0
+        while (bgr := capture.read()[1]) is not None:
+            yield self._numbered(index, cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB))
+            index += 1
+        if self.count and index < self.count:  # no error: some containers only estimate the count
+            log.warning("%s ends after %d of the %d frames it lists", self._path, index, self.count)
+
+
+class Images(Footage):
+    is_video = False
+
+    def __init__(self, root: Path, paths: list[Path]) -> None:
+        self.count = len(paths)
+        names = _unique_names([path.relative_to(root) for path in paths])
+        self._paths = dict(zip(names, paths, strict=True))
+
+    def _read(self) -> Iterator[Frame]:
+        for index, (name, path) in enumerate(self._paths.items()):
+            try:
+                rgb = read_rgb(path)
+            except (InputError, OSError) as error:
+                self._skip(error)
+            else:
+                yield self._numbered(index, rgb, name)
+
+
+def find_images(folder: Path, excluding: Path | None) -> list[Path]:
+    def is_wanted(path: Path) -> bool:
+        hidden = any(part.startswith(".") for part in path.relative_to(folder).parts)
+        excluded = excluding is not None and path.resolve().is_relative_to(excluding.resolve())
+        return not (hidden or excluded or path.is_dir())
+
+    if excluding and folder.resolve().is_relative_to(excluding.resolve()):
+        excluding = None
+    files = [path for path in folder.rglob("*") if is_wanted(path)]
+    images = [path for path in files if path.suffix.lower() in IMAGE_SUFFIXES]
+    if not images:
+        raise InputError(
+            f"{folder} holds no images ({' '.join(IMAGE_SUFFIXES)}); name a video itself"
+        )
+    if len(files) > len(images):
+        log.info("Leaving out %d files in %s that are not images", len(files) - len(images), folder)
+    return sorted(images, key=natural_order)
+
+
+def natural_order(path: Path) -> list[str]:
+    """frame2 before frame10."""
+    return [re.sub(r"\d+", lambda number: number[0].zfill(24), str(path)), str(path)]
+
+
+def _unique_names(paths: list[Path]) -> list[str]:
+    """Stems; but a.jpg and a.png keep their suffixes. Some disks ignore case, so this does too."""
+    stems = [path.with_suffix("").as_posix() for path in paths]
+    uses = Counter(stem.casefold() for stem in stems)
+    taken = {stem for stem, count in uses.items() if count == 1}
+    names = []
+    for path, name in zip(paths, stems, strict=True):
+        if uses[name.casefold()] > 1:
+            name = path.as_posix()
+            while name.casefold() in taken:
+                name += "_"
+            taken.add(name.casefold())
+        names.append(name)
+    return names

@@ -21,12 +21,13 @@ setup(
         ("share/ament_index/resource_index/packages", [f"resource/{PACKAGE}"]),
         (f"share/{PACKAGE}", ["package.xml"]),
         (f"share/{PACKAGE}/launch", glob("launch/*.launch.py")),
-        (f"share/{PACKAGE}/config", glob("config/*.yaml") + glob(f"{PACKAGE}/ros/profiles/*")),
-        (f"lib/{PACKAGE}", ["libexec/rt-seg", "libexec/segmentation_node"]),
+        (f"share/{PACKAGE}/config", glob("config/*") + glob(f"{PACKAGE}/ros/profiles/*")),
+        (f"lib/{PACKAGE}", glob("libexec/*")),
     ],
     entry_points={
         "console_scripts": [
             f"rt-seg = {PACKAGE}.cli.main:main",
+            f"lidar_painter = {PACKAGE}.ros.painter_node:main",
             f"segmentation_node = {PACKAGE}.ros.node:main",
         ]
     },

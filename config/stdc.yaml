@@ -9,3 +9,9 @@
     precision: auto       # fp32, fp16 (GPU), int8 (CPU)
     image_transport: raw  # compressed
     reliability: auto     # reliable, best_effort
+    bit_depth: 0          # of 16-bit samples; 0 for the depth seen so far
+    crop_bottom: 0.0      # share of the height to leave out, for a bonnet
+    max_rate: 0.0         # masks a second; 0 for no limit
+    cameras: ""           # front,rear for several
+    autostart: true       # false leaves the lifecycle to a manager
+    inference_timeout: 30.0

@@ -8,6 +8,7 @@ import sys
 from collections.abc import Callable
 
 from rt_seg_ros.errors import RtSegError
+from rt_seg_ros.limits import MAX_FRAME_SIDE
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 _INTERRUPTED = 130
@@ -17,8 +18,7 @@ def run_program(work: Callable[[], None]) -> int:
     """Return an exit status. What a user can fix is printed as one line."""
     logging.basicConfig(format="%(message)s")
     logging.getLogger("rt_seg_ros").setLevel(logging.INFO)
-    os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")  # we report unreadable files ourselves
-    os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
+    _configure_opencv()
     _reuse_large_buffers()
     try:
         work()
@@ -32,6 +32,14 @@ def run_program(work: Callable[[], None]) -> int:
         print(f"error: {sys.executable} cannot import {error.name}; {remedy}", file=sys.stderr)
         return 1
     return 0
+
+
+def _configure_opencv() -> None:
+    """OpenCV reads these when it is imported."""
+    os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")  # we report unreadable files ourselves
+    os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
+    for side in ("WIDTH", "HEIGHT"):  # refuses a huge declared size before taking memory for it
+        os.environ[f"OPENCV_IO_MAX_IMAGE_{side}"] = str(MAX_FRAME_SIDE)
 
 
 def _reuse_large_buffers() -> None:

@@ -3,16 +3,17 @@
 import logging
 import math
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future
-from numbers import Integral
 from pathlib import Path
+from typing import Any
 
 from rt_seg_ros.arrays import Rgb, Size
 from rt_seg_ros.engines.base import Lane, Segmentation
 from rt_seg_ros.engines.selection import start_engine
 from rt_seg_ros.errors import SettingError
 from rt_seg_ros.limits import INPUT_SIDES
+from rt_seg_ros.settings import Sides
 from rt_seg_ros.weights.loading import choose_weights
 
 _LOGIT_STRIDE = 8
@@ -25,17 +26,18 @@ class Segmenter:
 
     `weights` is a path, or unset for the bundled file. `model` defaults to what that file holds.
     `input_size` is the (width, height) fed to the network; see `input_size_for` for its default.
+    With None for one side, that side follows the frame's shape.
     """
 
     def __init__(
         self,
         model: str | None = None,
         weights: str | Path | None = None,
-        input_size: tuple[int, int] | None = None,
+        input_size: Sides | None = None,
         device: str = "auto",
         precision: str = "auto",
     ) -> None:
-        self._input_size = None if input_size is None else _checked_size(input_size)
+        self._width, self._height = (None, None) if input_size is None else _checked(input_size)
         loaded = choose_weights(model, weights)
         self.card = loaded.card
         self.classes = loaded.card.classes
@@ -43,9 +45,9 @@ class Segmenter:
         self._lane = self.open_lane()
         log.info("Running %s with %s", self.card.model, self.engine)
 
-    def __call__(self, rgb: Rgb) -> Segmentation:
+    def __call__(self, rgb: Rgb, *, confidence: bool = False) -> Segmentation:
         """Segment one HxWx3 uint8 frame of any size."""
-        return self._lane.submit(rgb).result()
+        return self._lane.submit(rgb, confidence=confidence).result()
 
     def stream(self, frames: Iterable[Rgb]) -> Iterator[Segmentation]:
         """One result per frame, in order. The next frames are read while one is computed."""
@@ -66,22 +68,25 @@ class Segmenter:
 
         It is never above the frame's size, and in whole logit cells, so that they line up with it.
         """
-        if self._input_size:
-            return self._input_size
-        scale = math.sqrt(math.prod(self.card.scored_size) / math.prod(frame_size))
+        if self._width:
+            scale = self._width / frame_size.width
+        elif self._height:
+            scale = self._height / frame_size.height
+        else:
+            scale = math.sqrt(math.prod(self.card.scored_size) / math.prod(frame_size))
 
         def fit(side: int) -> int:
-            cells = min(round(side * scale / _LOGIT_STRIDE), side // _LOGIT_STRIDE)
-            return cells * _LOGIT_STRIDE or side
+            limit = INPUT_SIDES[-1] if self._width or self._height else side
+            cells = min(round(side * scale / _LOGIT_STRIDE), limit // _LOGIT_STRIDE)
+            return cells * _LOGIT_STRIDE or min(side, _LOGIT_STRIDE)
 
-        return Size(fit(frame_size.width), fit(frame_size.height))
+        return Size(self._width or fit(frame_size.width), self._height or fit(frame_size.height))
 
 
-def _checked_size(size: object) -> Size:
-    match size:
-        case (Integral() as width, Integral() as height):
-            if int(width) in INPUT_SIDES and int(height) in INPUT_SIDES:
-                return Size(int(width), int(height))
+def _checked(size: Any) -> Sides:
+    is_pair = isinstance(size, Sequence) and len(size) == 2
+    if is_pair and all(side is None or side in INPUT_SIDES for side in size):
+        return size[0] and int(size[0]), size[1] and int(size[1])
     raise SettingError(
         f"input size is {size}; valid: width and height of {INPUT_SIDES[0]} to {INPUT_SIDES[-1]}"
     )

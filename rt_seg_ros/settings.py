@@ -3,10 +3,12 @@
 from pathlib import Path
 from typing import NamedTuple
 
+Sides = tuple[int | None, int | None]  # width and height; None follows the frame's shape
+
 
 class ModelSettings(NamedTuple):
     model: str | None = None
     weights: Path | None = None
-    input_size: tuple[int, int] | None = None
+    input_size: Sides | None = None
     device: str = "auto"
     precision: str = "auto"

@@ -4,6 +4,8 @@ import signal
 import subprocess
 import sys
 import time
+from array import array
+from collections import defaultdict
 from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
@@ -13,22 +15,27 @@ import pytest
 
 rclpy = pytest.importorskip("rclpy")
 
-from rclpy.qos import QoSProfile, ReliabilityPolicy  # noqa: E402
-from sensor_msgs.msg import Image  # noqa: E402
-from std_msgs.msg import Header  # noqa: E402
+from diagnostic_msgs.msg import DiagnosticArray
+from rcl_interfaces.srv import SetParametersAtomically as SetAll
+from rclpy.parameter import Parameter
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+from sensor_msgs.msg import Image, PointCloud2, PointField
+from std_msgs.msg import Header
 
-from rt_seg_ros.ros.messages import image_message  # noqa: E402
+from camera_support import image_fields
+from rt_seg_ros.ros.messages import image_message
 
 BIN = Path(sys.executable).parent
 RELIABLE = QoSProfile(depth=10, reliability=ReliabilityPolicy.RELIABLE)
 BEST_EFFORT = QoSProfile(depth=10, reliability=ReliabilityPolicy.BEST_EFFORT)
+OK, WARN, ERROR = range(3)
 _serial = count(1)
 
 
-def node_command(*parameters, namespace="/", remap=None):
+def node_command(*parameters, namespace="/", remap=None, executable="segmentation_node"):
     settings = [word for parameter in parameters for word in ("-p", parameter)]
     remaps = ["-r", f"__ns:={namespace}", *(["-r", remap] if remap else [])]
-    return [BIN / "segmentation_node", "--ros-args", *remaps, *settings]
+    return [BIN / executable, "--ros-args", *remaps, *settings]
 
 
 class NodeProcess:
@@ -42,6 +49,7 @@ class NodeProcess:
 
 @contextmanager
 def running(command, folder):
+    folder.mkdir(exist_ok=True)
     with (folder / "log").open("w") as log:
         process = subprocess.Popen(command, stdout=log, stderr=log, cwd=folder)
     try:
@@ -66,10 +74,39 @@ class Peer:
     def __init__(self, node):
         self.node = node
 
-    def listen(self, topic, qos=RELIABLE):
+    def listen(self, topic, qos=RELIABLE, kind=Image):
         inbox = []
-        self.node.create_subscription(Image, topic, inbox.append, qos)
+        self.node.create_subscription(kind, topic, inbox.append, qos)
         return inbox
+
+    def watch_health(self):
+        """The latest status by name."""
+        latest = defaultdict(dict)
+
+        def keep(array):
+            for status in array.status:
+                values = {pair.key: pair.value for pair in status.values}
+                latest[status.name] = values | {"level": ord(status.level), "text": status.message}
+
+        self.node.create_subscription(DiagnosticArray, "/diagnostics", keep, RELIABLE)
+        return latest
+
+    def call(self, kind, service, request, meanwhile=lambda: None):
+        client = self.node.create_client(kind, service)
+        self.wait_for(client.service_is_ready)
+        future = client.call_async(request)
+        self.wait_for(future.done, meanwhile)
+        return future.result()
+
+    def set_parameters(self, node_name, meanwhile=lambda: None, **values):
+        changes = [
+            Parameter(name, value=value).to_parameter_msg() for name, value in values.items()
+        ]
+        service, request = (
+            f"{node_name}/set_parameters_atomically",
+            SetAll.Request(parameters=changes),
+        )
+        return self.call(SetAll, service, request, meanwhile).result
 
     def spin(self, seconds):
         end = time.monotonic() + seconds
@@ -91,3 +128,14 @@ class Peer:
 
         self.wait_for(lambda: all(answers()), lambda: camera.publish(message))
         return answers()
+
+
+def encoded_frame(rgb, encoding, **options):
+    fields = vars(image_fields(rgb, encoding, **options))
+    return Image(header=frame(rgb).header, **fields | {"data": array("B", fields["data"])})
+
+
+def cloud_message(cloud, header=None):
+    fields = [PointField(**vars(field)) for field in cloud.fields]
+    changed = {"fields": fields, "data": array("B", cloud.data), "header": header or Header()}
+    return PointCloud2(**vars(cloud) | changed)

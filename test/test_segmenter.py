@@ -36,6 +36,10 @@ def test_default_input_has_the_scored_pixel_count_in_the_cameras_shape(segmenter
         assert size.width / size.height == pytest.approx(width / height, rel=0.08)
 
 
+def test_one_fixed_side_lets_the_other_follow_the_frame():
+    assert Segmenter(input_size=(256, None)).input_size_for(Size(1920, 1080)) == (256, 144)
+
+
 @pytest.mark.parametrize(
     "frame",
     [

@@ -21,7 +21,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> None:
     from tqdm import tqdm
 
-    from rt_seg_ros.images.messages import decode_image, decode_mask
+    from rt_seg_ros.images.messages import Decoder, decode_mask
     from rt_seg_ros.images.results import ResultFolder
     from rt_seg_ros.ros.client import private_node
     from rt_seg_ros.ros.messages import frame_message
@@ -38,7 +38,7 @@ def run(arguments: Namespace) -> None:
     with private_node(options.model_settings(arguments), _OUTPUTS) as node, closing(results):
         for frame in tqdm(footage, total=footage.count, unit="frame"):
             sent, (mask, overlay) = node.ask(frame_message(frame._replace(stamp=time.time_ns())))
-            results.add(frame.name, decode_mask(mask.image), decode_image(overlay.image))
+            results.add(frame.name, decode_mask(mask.image), Decoder()(overlay.image))
             sent_times.append(sent)
             latencies.append((mask.time - sent) / 1e6)
         ended = time.monotonic_ns()

@@ -7,6 +7,7 @@ pixels near a class boundary are interpolated, and the mask is still exact.
 import logging
 from collections.abc import Callable
 from functools import cache, lru_cache
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -34,6 +35,21 @@ def resized_argmax(logits: Floats, ids: Mask, size: Size, *, align_corners: bool
     mask = np.empty(size.shape, np.uint8)
     _best_kernel()(np.ascontiguousarray(logits), ids, rows, columns, mask)
     return mask
+
+
+def resized_confidence(logits: Floats, size: Size, *, align_corners: bool) -> Mask:
+    """`max(softmax(resize(logits)))` on 0-255, one row of cells at a time."""
+    rows = _axis(logits.shape[0], size.height, align_corners)
+    columns = _axis(logits.shape[1], size.width, align_corners)
+    padded = np.pad(logits.transpose(0, 2, 1), ((0, 1), (0, 0), (0, 1)), mode="edge")
+    left, right = padded.take(columns.cell, 2), padded.take(columns.cell + 1, 2)
+    wide = (left + (right - left) * columns.share)[:, :, None]
+    confidence = np.empty(size.shape, np.uint8)
+    for row, (top, bottom) in enumerate(pairwise(wide)):
+        band = slice(rows.first_pixel[row], rows.first_pixel[row + 1])
+        resized = top + (bottom - top) * rows.share[band, None]
+        confidence[band] = 255 / np.exp(resized - resized.max(0)).sum(0) + 0.5
+    return confidence
 
 
 @lru_cache(maxsize=32)

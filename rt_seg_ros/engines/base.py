@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -13,15 +14,22 @@ from rt_seg_ros.arrays import Mask, Rgb, Size
 from rt_seg_ros.errors import EngineError, InputError
 from rt_seg_ros.limits import MAX_FRAME_SIDE
 
-Finish = Callable[[], Mask]
-Start = Callable[[Rgb, Size], Finish]
-
 SIZES_KEPT = 3  # compiled graphs are large, and a camera rarely changes its size
 
 
 @dataclass(frozen=True)
 class Segmentation:
     mask: Mask  # class ids at the frame's size; the caller's to keep
+    _confidence: Callable[[], Mask] | None = None
+
+    @cached_property
+    def confidence(self) -> Mask | None:
+        """The winning class's probability on 0-255, if it was asked for with the frame."""
+        return self._confidence() if self._confidence else None
+
+
+Finish = Callable[[], Segmentation]
+Start = Callable[[Rgb, Size, bool], Finish]
 
 
 class NotFiniteError(EngineError):
@@ -42,7 +50,7 @@ class Engine(ABC):
 
     @abstractmethod
     def open_pipeline(self) -> Start:
-        """A function of frame and input size that owns one lane's buffers.
+        """A function of frame, input size and the wish for confidence; it owns a lane's buffers.
 
         It is done with the frame when it returns. What it returns waits for the mask, and is
         called exactly once, in order, from another thread.
@@ -61,11 +69,11 @@ class Lane:
         self._starting = threading.Lock()
         self._finisher = ThreadPoolExecutor(1, "lane")
 
-    def submit(self, rgb: Rgb) -> "Future[Segmentation]":
+    def submit(self, rgb: Rgb, *, confidence: bool = False) -> "Future[Segmentation]":
         """The caller may reuse `rgb` as soon as this returns."""
         _check_frame(rgb)
         with self._starting:
-            finish = self._start(rgb, self._input_size_for(Size.of(rgb)))
+            finish = self._start(rgb, self._input_size_for(Size.of(rgb)), confidence)
             future: Future[Segmentation] = Future()
             future.set_running_or_notify_cancel()  # cancelling would strand the frame's buffers
             self._finisher.submit(_complete, future, finish)
@@ -78,7 +86,7 @@ class Lane:
 
 def _complete(future: "Future[Segmentation]", finish: Finish) -> None:
     try:
-        future.set_result(Segmentation(finish()))
+        future.set_result(finish())
     except Exception as error:
         future.set_exception(error)
 

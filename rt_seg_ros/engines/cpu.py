@@ -2,14 +2,15 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
+from functools import partial
 
 import cv2
 import numpy as np
 import torch
 
-from rt_seg_ros.arrays import Floats, Mask, Rgb, Size
-from rt_seg_ros.engines.argmax import resized_argmax
-from rt_seg_ros.engines.base import Engine, Finish, NotFiniteError, Start
+from rt_seg_ros.arrays import Floats, Rgb, Size
+from rt_seg_ros.engines.argmax import resized_argmax, resized_confidence
+from rt_seg_ros.engines.base import Engine, Finish, NotFiniteError, Segmentation, Start
 from rt_seg_ros.models.blocks import fold_batch_norm
 from rt_seg_ros.weights.card import Weights
 
@@ -28,14 +29,21 @@ class CpuEngine(Engine):
         infer = self._open_inference()
         ids, corners = self._card.class_ids, self._card.align_corners
 
-        def start(rgb: Rgb, input_size: Size) -> Finish:
+        def start(rgb: Rgb, input_size: Size, confidence: bool) -> Finish:
             frame_size, resized = Size.of(rgb), cv2.resize(rgb, input_size)
 
-            def finish() -> Mask:
+            def finish() -> Segmentation:
                 logits = infer(resized)
                 if not np.isfinite(logits).all():
                     raise NotFiniteError
-                return resized_argmax(logits, ids, frame_size, align_corners=corners)
+                mask = resized_argmax(logits, ids, frame_size, align_corners=corners)
+                if not confidence:
+                    return Segmentation(mask)
+                # Left for later, so that it never delays the mask.
+                later = partial(
+                    resized_confidence, logits.copy(), frame_size, align_corners=corners
+                )
+                return Segmentation(mask, later)
 
             return finish
 

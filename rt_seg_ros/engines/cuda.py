@@ -5,9 +5,8 @@ from typing import Any, NamedTuple
 
 import torch
 
-from rt_seg_ros.arrays import Size
 from rt_seg_ros.engines.base import Engine, Start
-from rt_seg_ros.engines.staged import FrameProgram, Slot, staged_pipeline
+from rt_seg_ros.engines.staged import FrameProgram, Job, Slot, staged_pipeline
 from rt_seg_ros.weights.card import Weights
 
 _WARM_UP_RUNS = 3  # cuDNN picks its algorithms in these; it cannot while a graph records
@@ -35,14 +34,14 @@ class CudaEngine(Engine):
     def open_pipeline(self) -> Start:
         streams = _Streams(*(torch.cuda.Stream(self.device) for _ in _Streams._fields))
 
-        def make_slots(frame_size: Size, input_size: Size) -> list[Slot]:
+        def make_slots(job: Job) -> list[Slot]:
             tuned = torch.backends.cudnn.flags(enabled=True, benchmark=True, allow_tf32=False)
             with _recording, torch.cuda.device(self.device), tuned:
                 # These graphs replay one after another on one stream, and keep no result in
                 # their scratch memory, so they can share it. Another lane's could not.
                 scratch = torch.cuda.graph_pool_handle()
                 return [
-                    _CudaSlot(self._program, frame_size, input_size, streams, scratch)
+                    _CudaSlot(self._program, job, streams, scratch)
                     for _ in range(self.frames_in_flight + 1)
                 ]
 
@@ -52,15 +51,8 @@ class CudaEngine(Engine):
 class _CudaSlot(Slot):
     """A graph's addresses are fixed, so each slot records its own over its own buffers."""
 
-    def __init__(
-        self,
-        program: FrameProgram,
-        frame_size: Size,
-        input_size: Size,
-        streams: _Streams,
-        scratch: Any,
-    ) -> None:
-        super().__init__(frame_size, pinned=True)
+    def __init__(self, program: FrameProgram, job: Job, streams: _Streams, scratch: Any) -> None:
+        super().__init__(job, pinned=True)
         self._streams = streams
         self._program = program  # the graph reads its weights
         self._device_frame, self._device_result = self.frame.cuda(), self.result.cuda()
@@ -77,12 +69,12 @@ class _CudaSlot(Slot):
         torch.cuda.synchronize()
         with torch.cuda.stream(recorder):
             for _ in range(_WARM_UP_RUNS):
-                program(self._device_frame, input_size, self._device_result)
+                program(self._device_frame, job.input_size, self._device_result)
         recorder.synchronize()
         self._graph = torch.cuda.CUDAGraph()
         # "thread_local" lets the other lanes carry on meanwhile.
         with torch.cuda.graph(self._graph, scratch, recorder, capture_error_mode="thread_local"):
-            program(self._device_frame, input_size, self._device_result)
+            program(self._device_frame, job.input_size, self._device_result)
 
     def launch(self) -> None:
         upload, compute, download = self._streams

@@ -42,7 +42,7 @@ def reference_mask(weights: Weights, rgb: Rgb, input_size: Size) -> Mask:
 
 
 def check_engine(engine: Engine, weights: Weights, rgb: Rgb, input_size: Size) -> None:
-    mask = engine.open_pipeline()(rgb, input_size)()
+    mask = engine.open_pipeline()(rgb, input_size, False)().mask
     logits = reference_logits(weights, rgb, input_size).numpy()
     best = logits.max(0)
     tolerance = _NEAR_TIE[engine.precision] * (best - logits.min(0)).mean()

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import lru_cache
 from queue import SimpleQueue
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -11,7 +12,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from rt_seg_ros.arrays import Mask, Rgb, Size
-from rt_seg_ros.engines.base import SIZES_KEPT, Finish, NotFiniteError, Start
+from rt_seg_ros.engines.base import SIZES_KEPT, Finish, NotFiniteError, Segmentation, Start
 from rt_seg_ros.models.blocks import fold_batch_norm
 from rt_seg_ros.weights.card import Weights
 
@@ -30,23 +31,34 @@ class FrameProgram:
         self._align_corners = card.align_corners
 
     def __call__(self, frame: Tensor, input_size: Size, result: Tensor) -> None:
-        """Write the mask into `result`, followed by one byte that is 1 if all logits are finite."""
+        """Fill `result`: the mask, the confidence if there is room, and 1 if logits are finite."""
         image = frame[None].permute(0, 3, 1, 2).float()
         image = (F.interpolate(image, input_size.shape, mode="bilinear") - self._mean) / self._std
         logits = self._network(image.to(self._dtype, memory_format=torch.channels_last))
         resized = F.interpolate(
             logits.contiguous(), frame.shape[:2], mode="bilinear", align_corners=self._align_corners
         )
-        torch.index_select(self._ids, 0, resized.argmax(1).flatten(), out=result[:-1])
+        planes = result[:-1].view(-1, frame.shape[0] * frame.shape[1])
+        torch.index_select(self._ids, 0, resized.argmax(1).flatten(), out=planes[0])
+        if len(planes) > 1:
+            planes[1].copy_((255 * resized.softmax(1).amax(1)).round().flatten())
         result[-1:].copy_(logits.isfinite().all())
+
+
+class Job(NamedTuple):
+    """What a slot's buffers and graph are made for."""
+
+    frame_size: Size
+    input_size: Size
+    confidence: bool
 
 
 class Slot(ABC):
     """The host buffers of one frame in flight."""
 
-    def __init__(self, frame_size: Size, *, pinned: bool) -> None:
-        pixels = frame_size.width * frame_size.height
-        self.frame = torch.zeros((*frame_size.shape, 3), dtype=torch.uint8, pin_memory=pinned)
+    def __init__(self, job: Job, *, pinned: bool) -> None:
+        pixels = job.frame_size.width * job.frame_size.height * (1 + job.confidence)
+        self.frame = torch.zeros((*job.frame_size.shape, 3), dtype=torch.uint8, pin_memory=pinned)
         self.result = torch.zeros(pixels + 1, dtype=torch.uint8, pin_memory=pinned)
 
     @abstractmethod
@@ -58,18 +70,16 @@ class Slot(ABC):
         """Return once `result` is complete."""
 
 
-def staged_pipeline(make_slots: Callable[[Size, Size], list[Slot]]) -> Start:
-    """`make_slots` takes the frame size and the input size."""
-
+def staged_pipeline(make_slots: Callable[[Job], list[Slot]]) -> Start:
     @lru_cache(SIZES_KEPT)
-    def free_slots(frame_size: Size, input_size: Size) -> "SimpleQueue[Slot]":
+    def free_slots(job: Job) -> "SimpleQueue[Slot]":
         free: SimpleQueue[Slot] = SimpleQueue()
-        for slot in make_slots(frame_size, input_size):
+        for slot in make_slots(job):
             free.put(slot)
         return free
 
-    def start(rgb: Rgb, input_size: Size) -> Finish:
-        free = free_slots(Size.of(rgb), input_size)
+    def start(rgb: Rgb, input_size: Size, confidence: bool) -> Finish:
+        free = free_slots(Job(Size.of(rgb), input_size, confidence))
         slot = free.get()
         try:
             np.copyto(slot.frame.numpy(), rgb)
@@ -78,7 +88,7 @@ def staged_pipeline(make_slots: Callable[[Size, Size], list[Slot]]) -> Start:
             free_slots.cache_clear()  # the device may still use this slot: start afresh
             raise
 
-        def finish() -> Mask:
+        def finish() -> Segmentation:
             try:
                 slot.wait()
                 result: Mask = slot.result.numpy().copy()  # the next frame reuses the slot
@@ -86,7 +96,8 @@ def staged_pipeline(make_slots: Callable[[Size, Size], list[Slot]]) -> Start:
                 free.put(slot)
             if not result[-1]:
                 raise NotFiniteError
-            return result[:-1].reshape(slot.frame.shape[:2])
+            planes = result[:-1].reshape(-1, *slot.frame.shape[:2])
+            return Segmentation(planes[0], (lambda: planes[1]) if confidence else None)
 
         return finish
 

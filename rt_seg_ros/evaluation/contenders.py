@@ -120,7 +120,7 @@ def _score_arrivals(
 
 def _describe(settings: ModelSettings, card: Card) -> tuple[str, dict[str, Any]]:
     file = weights_file(card.model, settings.weights)
-    size = settings.input_size and str(Size(*settings.input_size))
+    size = "x".join(map(str, settings.input_size or ()))
     precision = None if settings.precision == "auto" else settings.precision
     name = " ".join(
         filter(None, (card.model, file.name if settings.weights else None, size, precision))

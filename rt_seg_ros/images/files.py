@@ -7,6 +7,7 @@ import numpy as np
 
 from rt_seg_ros.arrays import Mask, Rgb
 from rt_seg_ros.errors import InputError
+from rt_seg_ros.limits import MAX_FRAME_SIDE
 
 _JPEG_START, _JPEG_END = b"\xff\xd8", b"\xff\xd9"
 _JPEG_METADATA = {bytes([0xFF, marker]) for marker in range(0xE0, 0xF0)}
@@ -18,7 +19,7 @@ def decode(data: bytes, flags: int) -> Rgb | None:
         return None
     try:
         return cv2.imdecode(np.frombuffer(data, np.uint8), flags)
-    except cv2.error:  # a header that claims an absurd size
+    except cv2.error:  # a header that claims too large a size
         return None
 
 
@@ -35,7 +36,10 @@ def _is_cut_off_jpeg(data: bytes) -> bool:
 def _read(path: Path, flags: int) -> Rgb:
     image = decode(path.read_bytes(), flags)
     if image is None:
-        raise InputError(f"{path} is damaged or not an image; replace or remove it")
+        raise InputError(
+            f"{path} is damaged, no image, or over {MAX_FRAME_SIDE} pixels a side; "
+            "replace or remove it"
+        )
     return image
 
 

@@ -1,6 +1,6 @@
 """The pixels of camera messages. Any object with the fields of sensor_msgs' types will do.
 
-cv_bridge is not used: it misreads some padded rows, and its binaries are tied to one numpy.
+cv_bridge is not used: it misreads some padded rows, lacks nv12, and is tied to one numpy.
 """
 
 from typing import Any
@@ -11,36 +11,94 @@ import numpy as np
 from rt_seg_ros.arrays import Mask, Rgb
 from rt_seg_ros.errors import InputError
 from rt_seg_ros.images.files import decode
+from rt_seg_ros.limits import MAX_FRAME_SIDE
 
-# Channels, and the conversion to RGB.
-_ENCODINGS = {
-    "rgb8": (3, None),
-    "bgr8": (3, cv2.COLOR_BGR2RGB),
-    "rgba8": (4, cv2.COLOR_RGBA2RGB),
-    "bgra8": (4, cv2.COLOR_BGRA2RGB),
-    "mono8": (1, cv2.COLOR_GRAY2RGB),
+# Channels, and the conversion to RGB. OpenCV names a Bayer pattern by its second row.
+_LAYOUTS = {
+    "rgb": (3, None),
+    "bgr": (3, cv2.COLOR_BGR2RGB),
+    "rgba": (4, None),
+    "bgra": (4, cv2.COLOR_BGR2RGB),
+    "mono": (1, cv2.COLOR_GRAY2RGB),
+    "bayer_rggb": (1, cv2.COLOR_BayerBG2RGB),
+    "bayer_bggr": (1, cv2.COLOR_BayerRG2RGB),
+    "bayer_gbrg": (1, cv2.COLOR_BayerGR2RGB),
+    "bayer_grbg": (1, cv2.COLOR_BayerGB2RGB),
 }
+_SAMPLED = {f"{layout}{bits}": (layout, bits) for layout in _LAYOUTS for bits in (8, 16)} | {
+    "8UC1": ("mono", 8),
+    "8UC3": ("bgr", 8),
+    "8UC4": ("bgra", 8),
+    "16UC3": ("bgr", 16),
+    "16UC4": ("bgra", 16),
+}
+_YUV_422 = {
+    "uyvy": cv2.COLOR_YUV2RGB_UYVY,
+    "yuv422": cv2.COLOR_YUV2RGB_UYVY,
+    "yuyv": cv2.COLOR_YUV2RGB_YUY2,
+    "yuv422_yuy2": cv2.COLOR_YUV2RGB_YUY2,
+}
+_YUV_420 = {"nv12": cv2.COLOR_YUV2RGB_NV12, "nv21": cv2.COLOR_YUV2RGB_NV21}
+_DEPTH = ("16UC1", "32FC1", "64FC1")
 
 
-def decode_image(message: Any) -> Rgb:
-    """The frame of an Image. It may share memory with the message."""
-    _check_encoding(message.encoding)
-    channels, conversion = _ENCODINGS[message.encoding]
-    pixels = _pixels(message, channels)
-    return pixels if conversion is None else cv2.cvtColor(pixels, conversion)
+class Decoder:
+    """For one camera. `bit_depth` is that of its 16-bit samples; 0 takes the depth seen so far."""
 
+    def __init__(self, bit_depth: int = 0) -> None:
+        self._fixed_depth = bit_depth
+        self._seen_depths: dict[str, int] = {}
 
-def decode_compressed(message: Any) -> Rgb:
-    """The frame of a CompressedImage, whose payload is BGR or grey whatever it was before."""
-    original, separator, _ = message.format.partition(";")
-    if separator:
-        _check_encoding(original.strip())  # a Bayer mosaic or a depth map would decode too
-    bgr = decode(bytes(message.data), cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION)
-    if bgr is None:
-        raise InputError(
-            f"its {message.format!r} data is no whole JPEG or PNG; check the camera driver"
-        )
-    return cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB)
+    def __call__(self, message: Any) -> Rgb:
+        """The frame of an Image or a CompressedImage. It may share memory with the message."""
+        return self._compressed(message) if hasattr(message, "format") else self._raw(message)
+
+    def _raw(self, message: Any) -> Rgb:
+        _refuse_depth(message.encoding)
+        if message.encoding in _YUV_422:
+            return _from_yuv_422(message)
+        if message.encoding in _YUV_420:
+            return _from_yuv_420(message)
+        if message.encoding not in _SAMPLED:
+            raise InputError(
+                f"its encoding is {message.encoding!r}; set the camera to a colour, mono, Bayer "
+                "or YUV encoding, such as rgb8"
+            )
+        layout, bits = _SAMPLED[message.encoding]
+        return self._to_rgb(_samples(message, _LAYOUTS[layout][0], bits), layout)
+
+    def _compressed(self, message: Any) -> Rgb:
+        original, _, method = (part.strip() for part in message.format.partition(";"))
+        _refuse_depth("16UC1" if "compressedDepth" in message.format else original)
+        flags = cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH | cv2.IMREAD_IGNORE_ORIENTATION
+        samples = decode(bytes(message.data), flags)
+        if samples is None or samples.dtype not in (np.uint8, np.uint16):
+            raise InputError(
+                f"its {message.format!r} data is no whole JPEG or PNG of at most "
+                f"{MAX_FRAME_SIDE}x{MAX_FRAME_SIDE}; check the camera driver"
+            )
+        if samples.ndim == 3:  # the prefix says what it was before compression, not what it is
+            return self._to_rgb(samples, "rgb" if "compressed rgb" in method else "bgr")
+        is_mosaic = original.startswith("bayer") and original in _SAMPLED
+        return self._to_rgb(samples[..., None], _SAMPLED[original][0] if is_mosaic else "mono")
+
+    def _to_rgb(self, samples: Any, layout: str) -> Rgb:
+        if layout.startswith("bayer") and min(samples.shape[:2]) < 3:
+            raise InputError("its Bayer mosaic is under 3 pixels wide or high; check the driver")
+        if samples.shape[2] == 4:  # before the depth is judged: opaque alpha has all 16 bits
+            samples = cv2.cvtColor(samples, cv2.COLOR_RGBA2RGB)
+        if samples.dtype == np.uint16:
+            samples = (samples >> (self._depth(samples, layout) - 8)).clip(max=255).astype(np.uint8)
+        conversion = _LAYOUTS[layout][1]
+        return samples if conversion is None else cv2.cvtColor(samples, conversion)
+
+    def _depth(self, samples: Any, layout: str) -> int:
+        """It only ever grows, so that a tunnel stays dark. Sensors have even depths."""
+        if self._fixed_depth:
+            return self._fixed_depth
+        needed = int(samples.max()).bit_length()
+        self._seen_depths[layout] = max(self._seen_depths.get(layout, 8), needed + needed % 2)
+        return self._seen_depths[layout]
 
 
 def decode_mask(message: Any) -> Mask:
@@ -52,8 +110,8 @@ def decode_mask(message: Any) -> Mask:
             raise InputError("it is no 8-bit grey PNG; record class ids as mono8, or as such a PNG")
         return mask
     if message.encoding not in ("mono8", "8UC1"):
-        raise InputError(f"its encoding is {message.encoding!r}; record class ids as mono8")
-    return _pixels(message, channels=1)[..., 0]
+        raise InputError(f"its encoding is {message.encoding!r}; class ids must be mono8")
+    return _samples(message, channels=1, bits=8)[..., 0]
 
 
 def image_layout(pixels: Rgb) -> dict[str, Any]:
@@ -63,20 +121,53 @@ def image_layout(pixels: Rgb) -> dict[str, Any]:
     return {"height": height, "width": width, "encoding": encoding, "step": pixels.size // height}
 
 
-def _pixels(message: Any, channels: int) -> Rgb:
+def _refuse_depth(encoding: str) -> None:
+    if encoding in _DEPTH:
+        raise InputError(f"it is a depth image ({encoding}); subscribe to the colour topic instead")
+
+
+def _samples(message: Any, channels: int, bits: int) -> Any:
+    rows = np.ascontiguousarray(_rows(message, message.width * channels * bits // 8))
+    if bits == 16:
+        rows = rows.view(">u2" if message.is_bigendian else "<u2").astype(np.uint16, copy=False)
+    return rows.reshape(message.height, message.width, channels)
+
+
+def _from_yuv_422(message: Any) -> Rgb:
+    pairs = _even_rows(message, bytes_per_pixel=2).reshape(message.height, -1, 2)
+    return cv2.cvtColor(pairs, _YUV_422[message.encoding])[:, : message.width]
+
+
+def _from_yuv_420(message: Any) -> Rgb:
+    height = message.height
+    # An odd height has a last row of chroma, half of one, or none, depending on the driver.
+    rows = _even_rows(message, bytes_per_pixel=1, more_rows=(max(height // 2, 1), -(-height // 2)))
+    luma = np.pad(rows[:height], ((0, height % 2), (0, 0)), "edge")
+    chroma = np.pad(rows[height:], ((0, len(luma) // 2 + height - len(rows)), (0, 0)), "edge")
+    rgb = cv2.cvtColor(np.vstack([luma, chroma]), _YUV_420[message.encoding])
+    return rgb[:height, : message.width]
+
+
+def _even_rows(message: Any, *, bytes_per_pixel: int, more_rows: tuple[int, int] = (0, 0)) -> Any:
+    """YUV comes in pairs of pixels. Where the last pair is cut short, it borrows from the left."""
+    used, pair = message.width * bytes_per_pixel, 2 * bytes_per_pixel
+    whole = used + used % pair
+    if message.step >= whole or used < pair:
+        return np.ascontiguousarray(_rows(message, whole, more_rows))
+    rows = _rows(message, used, more_rows)
+    return np.hstack([rows, rows[:, used - pair : whole - pair]])
+
+
+def _rows(message: Any, row_bytes: int, more_rows: tuple[int, int] = (0, 0)) -> Any:
+    """The message's bytes without row padding, once its fields are known to agree."""
     width, height, step = message.width, message.height, message.step
+    if max(width, height) > MAX_FRAME_SIDE:
+        raise InputError(f"it is {width}x{height}; keep both sides within {MAX_FRAME_SIDE}")
     data = np.frombuffer(message.data, np.uint8)
-    if not 0 < width * channels <= step or not 0 < step * height == data.size:
+    fewest, most = (step * (height + more) for more in more_rows)
+    if not (height and 0 < row_bytes <= step and fewest <= data.size <= most):
         raise InputError(
             f"a {width}x{height} {message.encoding} image with step {step} cannot have "
             f"{data.size} bytes; check the camera driver"
         )
-    pixels = data.reshape(height, step)[:, : width * channels].reshape(height, width, channels)
-    return np.ascontiguousarray(pixels)
-
-
-def _check_encoding(encoding: str) -> None:
-    if encoding not in _ENCODINGS:
-        raise InputError(
-            f"its encoding is {encoding!r}; set the camera to one of {', '.join(_ENCODINGS)}"
-        )
+    return data[: data.size // step * step].reshape(-1, step)[:, :row_bytes]

@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from functools import partial
+from pathlib import Path
 from typing import NamedTuple
 
 import yaml
@@ -18,10 +19,10 @@ from rclpy.qos import QoSProfile
 from sensor_msgs.msg import Image
 
 from rt_seg_ros.errors import EngineError
-from rt_seg_ros.ros.camera import reliability_for
 from rt_seg_ros.ros.environment import keep_private
 from rt_seg_ros.ros.player import check_topic, claim_camera_topic
-from rt_seg_ros.ros.session import ros_node
+from rt_seg_ros.ros.session import command_node
+from rt_seg_ros.ros.subscription import reliability_for
 from rt_seg_ros.settings import ModelSettings
 from rt_seg_ros.sources.label_sets import MASK_TOPIC
 
@@ -88,6 +89,11 @@ class NodeClient:
         if self._process and self._process.poll() is not None:
             raise EngineError("the node has stopped; its log above says why")
 
+    def resident_mebibytes(self) -> float:
+        assert self._process
+        pages = int(Path(f"/proc/{self._process.pid}/statm").read_text().split()[1])
+        return pages * os.sysconf("SC_PAGE_SIZE") / 2**20
+
     def close(self) -> None:
         self._closing = True
         self._spinner.join()
@@ -117,14 +123,14 @@ def private_node(
     parameters = {
         "model": settings.model or "",
         "weights": str(settings.weights or ""),
-        "input_width": width,
-        "input_height": height,
+        "input_width": width or 0,
+        "input_height": height or 0,
         "device": settings.device,
         "precision": settings.precision,
     }
     with (
         tempfile.NamedTemporaryFile("w", suffix=".yaml", encoding="utf-8") as file,
-        ros_node("rt_seg_client") as node,
+        command_node("rt_seg_client") as node,
     ):
         yaml.safe_dump({"/**": {"ros__parameters": parameters}}, file, allow_unicode=True)
         file.flush()
@@ -142,7 +148,7 @@ def private_node(
 def users_node(camera_topic: str, mask_topic: str) -> Iterator[NodeClient]:
     """Joins the user's own ROS domain."""
     check_topic(mask_topic)
-    with ros_node("rt_seg_client") as node:
+    with command_node("rt_seg_client") as node:
         camera_topic = claim_camera_topic(node, camera_topic)
         outputs = [node.resolve_topic_name(mask_topic)]
         with closing(NodeClient(node, camera_topic, outputs, None)) as client:

@@ -26,6 +26,12 @@ _SHARED_MEMORY_NEEDED = 80 << 20  # the profiles' segment, and the ports
 # Safe on Linux, and past the 0 to 101 that the ROS documentation has people choose from.
 _PRIVATE_DOMAINS = range(215, 232)
 
+LOSS_REMEDY = (
+    "On Fast DDS, start the camera with FASTRTPS_DEFAULT_PROFILES_FILE (Kilted on: "
+    f"FASTDDS_DEFAULT_PROFILES_FILE) set to {_PROFILES / 'fastdds_large_images.xml'}. On Cyclone "
+    "DDS, raise net.core.rmem_max and SocketReceiveBufferSize here (docs/troubleshooting.md)"
+)
+
 log = logging.getLogger(__name__)
 
 

@@ -1,9 +1,11 @@
 """Arrays as Image messages."""
 
 from array import array
+from typing import Any
 
+import cv2
 import numpy as np
-from sensor_msgs.msg import Image
+from sensor_msgs.msg import CompressedImage, Image
 from std_msgs.msg import Header
 
 from rt_seg_ros.arrays import Rgb
@@ -11,10 +13,20 @@ from rt_seg_ros.images.messages import image_layout
 from rt_seg_ros.sources.footage import NANOSECONDS, Frame
 
 
-def image_message(pixels: Rgb, header: Header) -> Image:
+def message_bytes(values: Any) -> "array[int]":
     data = array("B")  # rclpy checks any other type byte by byte, for half a second a frame
-    data.frombytes(np.ascontiguousarray(pixels).reshape(-1).data)
-    return Image(header=header, data=data, **image_layout(pixels))
+    data.frombytes(np.ascontiguousarray(values).reshape(-1).data)
+    return data
+
+
+def image_message(pixels: Rgb, header: Header) -> Image:
+    return Image(header=header, data=message_bytes(pixels), **image_layout(pixels))
+
+
+def jpeg_message(rgb: Rgb, header: Header) -> CompressedImage:
+    bgr = cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR)
+    data = message_bytes(cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, 80])[1])
+    return CompressedImage(header=header, format="rgb8; jpeg compressed bgr8", data=data)
 
 
 def frame_message(frame: Frame) -> Image:

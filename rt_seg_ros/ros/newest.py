@@ -14,10 +14,12 @@ class NewestSlot(Generic[Item]):
         self._item: Item | None = None
         self._closed = False
 
-    def put(self, item: Item) -> None:
+    def put(self, item: Item) -> bool:
+        """Whether it replaced one."""
         with self._changed:
-            self._item = item
+            replaced, self._item = self._item is not None, item
             self._changed.notify()
+        return replaced
 
     def close(self) -> None:
         with self._changed:

@@ -1,42 +1,29 @@
-"""`segmentation_node`. It imports late, so that a missing library gets a one-line error."""
+"""`segmentation_node`. It imports late, so that signals and missing libraries are handled."""
 
 import sys
-from contextlib import closing, suppress
+import threading
+from contextlib import closing
+from typing import NoReturn
 
-from rt_seg_ros.process import run_program
-
-
-def main() -> int:
-    return run_program(_serve_until_interrupted)
+from rt_seg_ros.ros.service import run_until_signalled, spin
 
 
-def _serve_until_interrupted() -> None:
-    from rclpy.executors import SingleThreadedExecutor
+def main() -> NoReturn:
+    run_until_signalled(_serve)
 
-    from rt_seg_ros.ros.parameters import declare_parameters
-    from rt_seg_ros.ros.session import log_through, ros_node
 
-    with suppress(KeyboardInterrupt), ros_node("segmentation", sys.argv) as node:
-        log_through(node)
-        parameters = declare_parameters(node)
+def _serve(stop: threading.Event) -> None:
+    from rclpy.executors import MultiThreadedExecutor
 
-        from rt_seg_ros.ros.pipeline import Pipeline
-        from rt_seg_ros.segmenter import Segmenter
+    from rt_seg_ros.ros.lifecycle import SegmentationNode
+    from rt_seg_ros.ros.session import ros_node
 
-        segmenter = Segmenter(
-            parameters.model or None,
-            parameters.weights,
-            parameters.input_size,
-            parameters.device,
-            parameters.precision,
-        )
-        executor = SingleThreadedExecutor()
-        executor.add_node(node)
-        with closing(Pipeline(node, segmenter, parameters)) as pipeline:
-            while True:
-                executor.spin_once(timeout_sec=0.25)  # Python only sees a signal between waits
-                pipeline.raise_if_failed()
+    with ros_node(SegmentationNode, sys.argv) as node, closing(node):
+        # A thread per camera, one for the diagnostics, and one for services that load a model.
+        executor = MultiThreadedExecutor(len(node.cameras) + 2)
+        node.start()
+        spin(executor, node, stop, node.raise_if_failed)
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

@@ -1,30 +1,47 @@
 """The node's image topics. A picture that nobody subscribes to is never drawn."""
 
 import re
+import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
+from operator import attrgetter
 
+import numpy as np
 from rclpy.node import Node
-from rclpy.publisher import Publisher
-from sensor_msgs.msg import Image
+from sensor_msgs.msg import CompressedImage, Image
 from std_msgs.msg import Header
 
 from rt_seg_ros.arrays import Mask, Rgb
-from rt_seg_ros.classes import Classes, SegmentClass
+from rt_seg_ros.classes import UNLABELLED, Classes, SegmentClass
+from rt_seg_ros.engines.base import Segmentation
 from rt_seg_ros.images import overlays
-from rt_seg_ros.ros.messages import image_message
+from rt_seg_ros.ros.label_info import LabelInfoPublisher
+from rt_seg_ros.ros.messages import image_message, jpeg_message
 
 # A bare depth means reliable and volatile, which reliable and best-effort subscribers both match.
 _MASK_DEPTH, _PICTURE_DEPTH = 5, 2
 
+Drawing = Callable[["Result"], Rgb | None]
+
 
 @dataclass
 class Result:
+    """Where the frame's bottom was cropped, the mask is 255 and the confidence 0."""
+
     header: Header
     rgb: Rgb
-    mask: Mask
+    segmentation: Segmentation
     classes: Classes
+
+    @cached_property
+    def mask(self) -> Mask:
+        return self._at_full_height(self.segmentation.mask, UNLABELLED)
+
+    @property
+    def confidence(self) -> Mask | None:
+        confidence = self.segmentation.confidence
+        return None if confidence is None else self._at_full_height(confidence, 0)
 
     @cached_property
     def color(self) -> Rgb:
@@ -40,33 +57,77 @@ class Result:
     def class_mask(self, of: SegmentClass) -> Mask:
         return overlays.class_mask(self.mask, of)
 
+    def _at_full_height(self, plane: Mask, fill: int) -> Mask:
+        missing = len(self.rgb) - len(plane)
+        return np.pad(plane, ((0, missing), (0, 0)), constant_values=fill) if missing else plane
+
+
+class _Output:
+    def __init__(self, node: Node, topic: str, draw: Drawing, depth: int = _PICTURE_DEPTH) -> None:
+        compressed = topic.endswith("/compressed")
+        self.publisher = node.create_publisher(
+            CompressedImage if compressed else Image, topic, depth
+        )
+        self._draw, self._pack = draw, jpeg_message if compressed else image_message
+
+    @property
+    def is_wanted(self) -> bool:
+        return self.publisher.get_subscription_count() > 0
+
+    def publish(self, result: Result) -> None:
+        if self.is_wanted and (pixels := self._draw(result)) is not None:
+            self.publisher.publish(self._pack(pixels, result.header))
+
 
 class Outputs:
-    def __init__(self, node: Node, classes: Classes) -> None:
-        drawings: dict[str, Callable[[Result], Rgb]] = {
-            "color": lambda result: result.color,
-            "overlay": lambda result: result.overlay,
+    def __init__(self, node: Node, prefix: str, classes: Classes) -> None:
+        self._node, self._base = node, f"{prefix}segmentation"
+        self.classes: Classes = ()
+        self._label_info = LabelInfoPublisher(node, f"{self._base}/label_info")
+        self._mask = _Output(node, f"{self._base}/mask", attrgetter("mask"), _MASK_DEPTH)
+        self._pictures = {
+            topic: _Output(node, f"{self._base}/{topic}", attrgetter(topic.split("/")[0]))
+            for topic in ("overlay", "overlay/compressed", "color", "confidence")
         }
-        for name, each in topic_names(classes).items():
-            drawings[f"classes/{name}/overlay"] = partial(Result.class_overlay, of=each)
-            drawings[f"classes/{name}/mask"] = partial(Result.class_mask, of=each)
-        self._mask = node.create_publisher(Image, "segmentation/mask", _MASK_DEPTH)
-        self._pictures = [
-            (node.create_publisher(Image, f"segmentation/{topic}", _PICTURE_DEPTH), draw)
-            for topic, draw in drawings.items()
-        ]
+        self._per_class: list[_Output] = []
+        self._per_class_lock = threading.Lock()
+        self.announce(classes)
+
+    @property
+    def wants_confidence(self) -> bool:
+        return self._pictures["confidence"].is_wanted
+
+    def announce(self, classes: Classes) -> None:
+        """Offer these classes' topics, in place of the earlier ones."""
+        if classes == self.classes:
+            return
+        with self._per_class_lock:
+            self.classes = classes
+            self._destroy(self._per_class)
+            self._per_class = [
+                _Output(self._node, f"{self._base}/classes/{name}/{kind}", partial(draw, of=each))
+                for name, each in topic_names(classes).items()
+                for kind, draw in (("overlay", Result.class_overlay), ("mask", Result.class_mask))
+            ]
+        self._label_info.publish(classes)
 
     def publish_mask(self, result: Result) -> None:
-        _publish(self._mask, lambda result: result.mask, result)
+        self._mask.publish(result)
 
     def publish_pictures(self, result: Result) -> None:
-        for publisher, draw in self._pictures:
-            _publish(publisher, draw, result)
+        for output in self._pictures.values():
+            output.publish(result)
+        with self._per_class_lock:
+            for output in self._per_class if result.classes == self.classes else ():
+                output.publish(result)
 
+    def close(self) -> None:
+        self._label_info.close()
+        self._destroy([self._mask, *self._pictures.values(), *self._per_class])
 
-def _publish(publisher: Publisher, draw: Callable[[Result], Rgb], result: Result) -> None:
-    if publisher.get_subscription_count():
-        publisher.publish(image_message(draw(result), result.header))
+    def _destroy(self, outputs: list[_Output]) -> None:
+        for output in outputs:
+            self._node.destroy_publisher(output.publisher)
 
 
 def topic_names(classes: Classes) -> dict[str, SegmentClass]:

@@ -1,65 +1,80 @@
-"""The node's parameters."""
+"""The segmentation node's parameters. docs/node.md has more on each."""
 
-from dataclasses import dataclass, field, fields
-from typing import TYPE_CHECKING, Any
+import re
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any
 
 from rt_seg_ros.errors import SettingError
 from rt_seg_ros.limits import INPUT_SIDES
+from rt_seg_ros.ros.declaring import parameter
+from rt_seg_ros.settings import ModelSettings
 
-if TYPE_CHECKING:
-    from rclpy.node import Node
-
-
-def _parameter(default: str | int, description: str) -> Any:
-    return field(default=default, metadata={"description": description})
+_SIDE = f"{INPUT_SIDES[0]} to {INPUT_SIDES[-1]}, or 0 to suit weights and camera"
 
 
 @dataclass(frozen=True)
-class Parameters:
-    model: str = _parameter("", "stdc1 or stdc2; empty for the one in `weights`, else stdc1")
-    weights: str = _parameter("", "Path of a .safetensors or .pth file; empty for the bundled one")
-    input_width: int = _parameter(0, "Width fed to the network, 32 to 4096; 0 suits the weights")
-    input_height: int = _parameter(0, "Height fed to the network, 32 to 4096; 0 suits the weights")
-    device: str = _parameter("auto", "auto, cpu, cuda or cuda:N")
-    precision: str = _parameter("auto", "auto, fp32, fp16 (GPU) or int8 (CPU)")
-    image_transport: str = _parameter("raw", "raw or compressed")
-    reliability: str = _parameter("auto", "auto (as the camera), reliable or best_effort")
+class ModelParameters:
+    """These can change while the node runs."""
+
+    model: str = parameter("", "stdc1 or stdc2; empty for the one in `weights`, else stdc1")
+    weights: str = parameter("", "Path of a .safetensors or .pth file; empty for the bundled one")
+    input_width: int = parameter(0, _SIDE, between=(0, INPUT_SIDES[-1]))
+    input_height: int = parameter(0, _SIDE, between=(0, INPUT_SIDES[-1]))
+    device: str = parameter("auto", "auto, cpu, cuda or cuda:N")
+    precision: str = parameter("auto", "auto, fp32, fp16 (GPU) or int8 (CPU)")
+
+    def __post_init__(self) -> None:
+        for name in ("input_width", "input_height"):
+            if getattr(self, name) not in (0, *INPUT_SIDES):
+                raise SettingError(f"{name} is {getattr(self, name)}; valid values: {_SIDE}")
 
     @property
-    def input_size(self) -> tuple[int, int] | None:
-        return (self.input_width, self.input_height) if self.input_width else None
+    def settings(self) -> ModelSettings:
+        sides = self.input_width or None, self.input_height or None
+        weights = Path(self.weights) if self.weights else None
+        size = sides if any(sides) else None
+        return ModelSettings(self.model or None, weights, size, self.device, self.precision)
 
 
-DESCRIPTIONS: dict[str, str] = {p.name: p.metadata["description"] for p in fields(Parameters)}
+@dataclass(frozen=True)
+class CameraParameters:
+    """`<camera>.<name>` sets one of these for one of several cameras."""
 
-
-def declare_parameters(node: "Node") -> Parameters:
-    """Those that choose the model and its engine are checked where these are built."""
-    from rcl_interfaces.msg import ParameterDescriptor
-
-    values = {}
-    for each in fields(Parameters):
-        # Dynamic typing leaves a wrong type to us, who can say what is valid.
-        descriptor = ParameterDescriptor(
-            description=DESCRIPTIONS[each.name], read_only=True, dynamic_typing=True
-        )
-        value = node.declare_parameter(each.name, each.default, descriptor).value
-        if type(value) is not each.type:
-            raise SettingError(f"{each.name} is {value!r}; valid values: {DESCRIPTIONS[each.name]}")
-        values[each.name] = value
-    parameters = Parameters(**values)
-    _check(parameters)
-    return parameters
-
-
-def _check(parameters: Parameters) -> None:
-    SettingError.unless_one_of("image_transport", parameters.image_transport, ("raw", "compressed"))
-    SettingError.unless_one_of(
-        "reliability", parameters.reliability, ("auto", "reliable", "best_effort")
+    image_transport: str = parameter("raw", one_of=("raw", "compressed"))
+    reliability: str = parameter("auto", one_of=("auto", "reliable", "best_effort"))
+    bit_depth: int = parameter(0, "8 to 16 bits per 16-bit sample, or 0 to detect", between=(0, 16))
+    crop_bottom: float = parameter(0.0, "0 to 0.9 of the height, left out", between=(0.0, 0.9))
+    max_rate: float = parameter(
+        0.0, "Up to 1000 masks a second; 0 for no limit", between=(0.0, 1000.0)
     )
-    width, height = parameters.input_width, parameters.input_height
-    if (width, height) != (0, 0) and not (width in INPUT_SIDES and height in INPUT_SIDES):
+
+    def __post_init__(self) -> None:
+        if 0 < self.bit_depth < 8:
+            raise SettingError(f"bit_depth is {self.bit_depth}; valid values: 8 to 16, or 0")
+
+
+@dataclass(frozen=True)
+class NodeParameters:
+    cameras: str = parameter("", "Names such as front,rear; empty for one camera")
+    autostart: bool = parameter(True, "true, or false to leave the lifecycle to a manager")
+    inference_timeout: float = parameter(
+        30.0, "1 to 3600 seconds for one frame, then the node exits", between=(1.0, 3600.0)
+    )
+
+
+def camera_names(cameras: str) -> list[str]:
+    """One camera's name is empty."""
+    names = [name.strip() for name in cameras.split(",")]
+    valid = all(re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,63}", name) for name in names)
+    if names != [""] and not (valid and len(set(names)) == len(names)):
         raise SettingError(
-            f"input_width is {width} and input_height is {height}; "
-            f"valid values: both {INPUT_SIDES[0]} to {INPUT_SIDES[-1]}, or both 0"
+            f"cameras is {cameras!r}; valid values: distinct names of letters, digits and _, "
+            "such as front,rear"
         )
+    return names
+
+
+ALL: list[Any] = [
+    each for group in (ModelParameters, CameraParameters, NodeParameters) for each in fields(group)
+]

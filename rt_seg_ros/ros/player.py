@@ -12,7 +12,7 @@ from tqdm import tqdm
 
 from rt_seg_ros.errors import SettingError
 from rt_seg_ros.ros.messages import frame_message
-from rt_seg_ros.ros.session import ros_node
+from rt_seg_ros.ros.session import command_node
 from rt_seg_ros.sources.footage import Footage, paced
 
 _DISCOVERY_SECONDS = 2.0
@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 
 
 def play(footage: Footage, topic: str, rate: float, *, loop: bool) -> None:
-    with ros_node("rt_seg_play") as node:
+    with command_node("rt_seg_play") as node:
         topic = claim_camera_topic(node, topic)
         publisher = node.create_publisher(Image, topic, 5)
         _wait_for_subscribers(node, publisher, topic)

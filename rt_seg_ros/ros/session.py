@@ -1,34 +1,63 @@
-"""Starting and ending ROS in a process."""
+"""ROS in a process: its start and end, timers and the log."""
 
 import logging
 import os
 import signal
-from collections.abc import Iterator
-from contextlib import contextmanager
+import time
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from typing import Any, TypeVar
 
 import rclpy
+from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 
 from rt_seg_ros.errors import SettingError
 from rt_seg_ros.ros.environment import allow_large_images
 
+AnyNode = TypeVar("AnyNode", bound=Node)
+
 
 @contextmanager
-def ros_node(name: str, arguments: list[str] | None = None) -> Iterator[Node]:
-    """SIGINT and SIGTERM raise KeyboardInterrupt, so threads can end while ROS is still up."""
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+def ros_node(make: Callable[[], AnyNode], arguments: list[str] | None = None) -> Iterator[AnyNode]:
+    """Signals are left to the caller, so that threads can end while ROS is still up."""
     allow_large_images(os.environ)
     try:
         rclpy.init(args=arguments or [], signal_handler_options=SignalHandlerOptions.NO)
     except RuntimeError as error:
         raise SettingError(f"ROS cannot start: {' '.join(str(error).split())}") from error
-    node = Node(name)
     try:
-        yield node
+        node = make()
+        try:
+            yield node
+        finally:
+            node.destroy_node()
     finally:
-        node.destroy_node()
         rclpy.shutdown()
+
+
+def command_node(name: str) -> AbstractContextManager[Node]:
+    """For a command, which SIGTERM then ends as cleanly as Ctrl-C does."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    return ros_node(lambda: Node(name))
+
+
+def steady_timer(node: Node, period: float, callback: Callable[[], None], group: Any = None) -> Any:
+    """Simulated time may stand still or jump back; this timer does not."""
+    return node.create_timer(period, callback, group, Clock(clock_type=ClockType.STEADY_TIME))
+
+
+class Throttled:
+    """Logs a warning, unless it did so within the last `seconds`."""
+
+    def __init__(self, log: logging.Logger, seconds: float) -> None:
+        self._log, self._seconds, self._due = log, seconds, 0.0
+
+    def __call__(self, message: str) -> None:
+        if time.monotonic() >= self._due:
+            self._due = time.monotonic() + self._seconds
+            self._log.warning("%s", message)
 
 
 def log_through(node: Node) -> None:

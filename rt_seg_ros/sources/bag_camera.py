@@ -9,8 +9,8 @@ from typing import Any
 
 from rt_seg_ros.arrays import Rgb
 from rt_seg_ros.errors import InputError
-from rt_seg_ros.images.messages import decode_compressed, decode_image
-from rt_seg_ros.sources.bag import IMAGE, Bag
+from rt_seg_ros.images.messages import Decoder
+from rt_seg_ros.sources.bag import Bag
 from rt_seg_ros.sources.footage import Footage, Frame, stamp_of
 
 _NO_CAMERA = re.compile(r"/labels(/compressed)?$|/compressedDepth$|/segmentation/")
@@ -37,7 +37,7 @@ class BagCamera(Footage):
         yield from self._decode_video(numbered, codec) if codec else self._decode_images(numbered)
 
     def _decode_images(self, messages: Iterator[tuple[int, tuple[Any, int]]]) -> Iterator[Frame]:
-        decode = decode_image if self.bag.types[self.topic] == IMAGE else decode_compressed
+        decode = Decoder()
         for index, (message, time) in messages:
             try:
                 rgb = decode(message)

@@ -14,7 +14,7 @@ from rt_seg_ros.engines.base import Engine, Lane, NotFiniteError
 from rt_seg_ros.engines.cpu import TorchEngine
 from rt_seg_ros.engines.cuda import CudaEngine
 from rt_seg_ros.engines.openvino import OpenVinoEngine
-from rt_seg_ros.engines.reference import check_engine, reference_mask
+from rt_seg_ros.engines.reference import check_engine, reference_logits, reference_mask
 from rt_seg_ros.engines.staged import FrameProgram, Slot, staged_pipeline
 from rt_seg_ros.errors import EngineError
 from rt_seg_ros.weights.card import Weights
@@ -26,9 +26,9 @@ INPUT = Size(320, 192)
 class LateSlot(Slot):
     """Reads its frame at the last moment, as a busy GPU would."""
 
-    def __init__(self, program, frame_size, input_size):
-        super().__init__(frame_size, pinned=False)
-        self.run = lambda: program(self.frame, input_size, self.result)
+    def __init__(self, program, job):
+        super().__init__(job, pinned=False)
+        self.run = lambda: program(self.frame, job.input_size, self.result)
 
     def launch(self):
         self.result.fill_(99)
@@ -47,7 +47,7 @@ class StagedOnCpu(Engine):
         self.program = FrameProgram(weights, torch.device("cpu"), precision)
 
     def open_pipeline(self):
-        return staged_pipeline(lambda *sizes: [LateSlot(self.program, *sizes) for _ in range(3)])
+        return staged_pipeline(lambda job: [LateSlot(self.program, job) for _ in range(3)])
 
 
 def cuda(precision):
@@ -69,6 +69,7 @@ ENGINES = [
     *FLOAT_ENGINES,
     pytest.param(lambda weights: OpenVinoEngine(weights, "int8"), id="openvino-int8"),
 ]
+CONFIDENCE_ERROR = {"fp32": 0.6, "fp16": 1.5, "int8": 5}
 AGREEMENT = {"fp32": 0.997, "fp16": 0.99, "int8": 0.96}
 
 
@@ -78,17 +79,25 @@ def distinct_frames(street, count):
 
 
 @pytest.mark.parametrize("build", ENGINES)
-@pytest.mark.parametrize("corners", [False, True])
-def test_masks_match_the_reference_as_the_size_changes(build, corners, weights, street):
+@pytest.mark.parametrize(("corners", "confidence"), [(False, False), (True, True)])
+def test_results_match_the_reference_as_the_size_changes(
+    build, corners, confidence, weights, street
+):
     weights = Weights(weights.network, replace(weights.card, align_corners=corners))
     engine = build(weights)
     start = engine.open_pipeline()
     for frame_size, input_size in [((640, 360), INPUT), ((333, 201), Size(301, 163))]:
         frame = cv2.resize(street, frame_size)
-        mask = start(frame, input_size)()
+        result = start(frame, input_size, confidence)()
+        mask = result.mask
         assert (mask.shape, mask.dtype) == (frame.shape[:2], np.uint8)
         agreement = (mask == reference_mask(weights, frame, input_size)).mean()
         assert agreement > AGREEMENT[engine.precision]
+        if confidence:
+            exact = 255 * reference_logits(weights, frame, input_size).softmax(0).amax(0).numpy()
+            assert np.abs(result.confidence - exact).mean() < CONFIDENCE_ERROR[engine.precision]
+        else:
+            assert result.confidence is None
 
 
 @pytest.mark.parametrize("build", ENGINES)
@@ -132,9 +141,11 @@ def test_overflow_gives_no_mask_and_does_not_block_the_lane(build, weights, stre
 def test_overflow_that_only_fp16_has_is_caught(weights, street):
     weights.network.head.classifier.bias.data[3] = 1e5
     frame, size = cv2.resize(street, (32, 32)), Size(32, 32)
-    assert (StagedOnCpu(weights).open_pipeline()(frame, size)() == weights.card.class_ids[3]).all()
+    assert (
+        StagedOnCpu(weights).open_pipeline()(frame, size, False)().mask == weights.card.class_ids[3]
+    ).all()
     with pytest.raises(NotFiniteError):
-        StagedOnCpu(weights, "fp16").open_pipeline()(frame, size)()
+        StagedOnCpu(weights, "fp16").open_pipeline()(frame, size, False)()
 
 
 @pytest.mark.parametrize("precision", ["fp32", "int8"])
@@ -147,7 +158,7 @@ def test_self_check_notices_swapped_channels_mirroring_and_shifts(
     class Spoilt(TorchEngine):
         def open_pipeline(self):
             start = super().open_pipeline()
-            return lambda rgb, size: start(spoil(rgb), size)
+            return lambda rgb, *rest: start(spoil(rgb), *rest)
 
     engine = Spoilt(weights)
     engine.precision = precision

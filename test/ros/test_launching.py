@@ -1,15 +1,20 @@
 import shutil
+from dataclasses import fields
 
 import pytest
 import yaml
 
-from rt_seg_ros.ros.parameters import Parameters
+from rt_seg_ros.ros import parameters
+from rt_seg_ros.ros.painter_parameters import PainterParameters
 from support import ROOT, assert_road_and_sky
 
 
-def test_the_config_file_shows_every_parameter_at_its_default():
-    config = yaml.safe_load((ROOT / "config/stdc.yaml").read_text())
-    assert config["/**"]["ros__parameters"] == vars(Parameters(model="stdc1"))
+@pytest.mark.parametrize(
+    ("name", "known"), [("stdc", parameters.ALL), ("lidar_painter", fields(PainterParameters))]
+)
+def test_a_config_file_shows_every_parameter_at_its_default(name, known):
+    config = yaml.safe_load((ROOT / f"config/{name}.yaml").read_text())["/**"]["ros__parameters"]
+    assert config | {"model": ""} == {each.name: each.default for each in known} | {"model": ""}
 
 
 @pytest.mark.skipif(not shutil.which("ros2"), reason="needs the ros2 command")

@@ -81,7 +81,7 @@ def test_an_unreadable_frame_is_logged_and_skipped(node, peer, street):
     depth.encoding = "32FC1"
     peer.wait_for(lambda: "Skipped a frame" in node.log, lambda: camera.publish(depth))
     peer.ask(camera, frame(street), masks)
-    assert "its encoding is '32FC1'" in node.log
+    assert "it is a depth image (32FC1)" in node.log
     assert depth.header not in [mask.header for mask in masks]
 
 
@@ -148,8 +148,10 @@ def test_compressed_remapped_namespaced_then_interrupted(peer, street, tmp_path)
     ("parameter", "message"),
     [
         ("model:=unet", "model is 'unet'; valid values: stdc1, stdc2"),
-        ("input_width:=wide", "input_width is 'wide'; valid values: Width fed to the network, 32"),
-        ("input_width:=640", "input_height is 0; valid values: both 32 to 4096, or both 0"),
+        ("input_width:=wide", "input_width is 'wide'; valid values: 32 to 4096, or 0"),
+        ("input_height:=8", "input_height is 8; valid values: 32 to 4096"),
+        ("crop_bottom:=2.0", "crop_bottom is out of range; valid values: 0 to 0.9"),
+        ("cameras:=a/b", "cameras is 'a/b'; valid values: distinct names"),
         ("reliability:=fast", "reliability is 'fast'; valid values: auto, reliable, best_effort"),
     ],
 )

@@ -1,0 +1,1 @@
+"""Labels for a point cloud, from a mask."""

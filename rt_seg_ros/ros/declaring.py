@@ -1,0 +1,67 @@
+"""ROS parameters from the fields of a dataclass."""
+
+from collections.abc import Sequence
+from dataclasses import Field, field, fields
+from typing import Any, TypeVar
+
+from rt_seg_ros.errors import SettingError
+
+Group = TypeVar("Group")
+
+
+def parameter(
+    default: Any,
+    valid: str = "",
+    *,
+    between: tuple[float, float] | None = None,
+    one_of: tuple[str, ...] = (),
+) -> Any:
+    """`valid` describes the valid values, in the node's description and in its errors."""
+    about = {"valid": valid or ", ".join(one_of), "between": between, "one_of": one_of}
+    return field(default=default, metadata=about)
+
+
+def declare(node: Any, defaults: Group, *, prefix: str = "", read_only: bool = True) -> Group:
+    from rclpy.exceptions import InvalidParameterValueException
+
+    values = {}
+    for each in fields(defaults):  # type: ignore[arg-type]
+        name, default = prefix + each.name, getattr(defaults, each.name)
+        try:
+            value = node.declare_parameter(name, default, _descriptor(each, read_only)).value
+        except InvalidParameterValueException as error:
+            valid = each.metadata["valid"]
+            raise SettingError(f"{name} is out of range; valid values: {valid}") from error
+        values[each.name] = checked(each, value, name)
+    return type(defaults)(**values)
+
+
+def checked(about: "Field[Any]", value: Any, name: str) -> Any:
+    if about.type is float and type(value) is int:
+        value = float(value)
+    if about.type is str and isinstance(value, Sequence) and not isinstance(value, str):
+        value = ",".join(map(str, value))  # a YAML list for a comma-separated one
+    between, one_of = about.metadata["between"], about.metadata["one_of"]
+    if (
+        type(value) is not about.type
+        or (between and not between[0] <= value <= between[1])
+        or (one_of and value not in one_of)
+    ):
+        raise SettingError(f"{name} is {value!r}; valid values: {about.metadata['valid']}")
+    return value
+
+
+def _descriptor(about: "Field[Any]", read_only: bool) -> Any:
+    from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescriptor
+
+    # Dynamic typing leaves a wrong type to `checked`, which can say what is valid.
+    descriptor = ParameterDescriptor(
+        description=about.metadata["valid"], read_only=read_only, dynamic_typing=True
+    )
+    if between := about.metadata["between"]:
+        limits = {"from_value": between[0], "to_value": between[1]}
+        if about.type is int:
+            descriptor.integer_range = [IntegerRange(**limits, step=1)]
+        else:
+            descriptor.floating_point_range = [FloatingPointRange(**limits)]
+    return descriptor

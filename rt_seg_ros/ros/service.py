@@ -1,0 +1,42 @@
+"""How the long-running nodes live and end."""
+
+import os
+import signal
+import sys
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any, NoReturn
+
+from rt_seg_ros.process import run_program
+
+if TYPE_CHECKING:
+    from rclpy.executors import Executor
+
+
+def run_until_signalled(serve: Callable[[threading.Event], None]) -> NoReturn:
+    """`serve` returns soon after its event is set. No other thread is waited for.
+
+    One that is loading a model, or hangs in a driver, would otherwise keep the process up.
+    """
+    stop = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: stop.set())
+    status = 1
+    try:
+        status = run_program(lambda: serve(stop))
+    except BaseException as error:
+        sys.excepthook(type(error), error, error.__traceback__)
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(status)
+
+
+def spin(executor: "Executor", node: Any, stop: threading.Event, check: Callable[[], None]) -> None:
+    from rclpy.exceptions import InvalidHandle
+
+    executor.add_node(node)
+    while not stop.is_set():
+        with suppress(InvalidHandle):  # a subscription was replaced while a message waited
+            executor.spin_once(timeout_sec=0.25)  # Python only sees a signal between waits
+        check()

@@ -1,0 +1,77 @@
+"""A subscription that fits its publisher.
+
+A reliable subscriber gets nothing from a best-effort sensor, and a best-effort one loses most
+large messages of a reliable sensor. So the reliability follows whoever publishes.
+"""
+
+import logging
+import threading
+from collections.abc import Callable
+from typing import Any
+
+from rclpy.callback_groups import MutuallyExclusiveCallbackGroup
+from rclpy.node import Node
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+from rclpy.subscription import SubscriptionEventCallbacks
+
+from rt_seg_ros.ros.session import steady_timer
+
+_CHECK_PERIOD = 0.5  # seconds
+
+log = logging.getLogger(__name__)
+
+
+class MatchingSubscription:
+    """`receive` runs in a callback group of its own, so one busy topic delays no other."""
+
+    def __init__(
+        self,
+        node: Node,
+        kind: type,
+        name: str,
+        receive: Callable[[Any], None],
+        *,
+        depth: int = 1,
+        reliability: str = "auto",
+        on_lost: Callable[[Any], None] | None = None,
+    ) -> None:
+        self.topic = node.resolve_topic_name(name)
+        self._node, self._lock = node, threading.Lock()
+        group, follows = MutuallyExclusiveCallbackGroup(), reliability == "auto"
+        events = SubscriptionEventCallbacks(message_lost=on_lost, use_default_callbacks=not follows)
+
+        def subscribe(policy: ReliabilityPolicy) -> Any:
+            qos = QoSProfile(depth=depth, reliability=policy)
+            return node.create_subscription(
+                kind, name, receive, qos, callback_group=group, event_callbacks=events
+            )
+
+        self._subscribe = subscribe
+        policy = (
+            reliability_for(node, self.topic) if follows else ReliabilityPolicy[reliability.upper()]
+        )
+        self._subscription = subscribe(policy)
+        self._timer = steady_timer(node, _CHECK_PERIOD, self._follow, group) if follows else None
+
+    def close(self) -> None:
+        with self._lock:
+            if self._timer:
+                self._node.destroy_timer(self._timer)
+            self._node.destroy_subscription(self._subscription)
+            self._subscription = None
+
+    def _follow(self) -> None:
+        wanted = reliability_for(self._node, self.topic)
+        with self._lock:
+            current = self._subscription.qos_profile.reliability if self._subscription else wanted
+            if wanted != current and self._node.count_publishers(self.topic):
+                self._node.destroy_subscription(self._subscription)
+                self._subscription = self._subscribe(wanted)
+                log.info("%s is %s; subscribing likewise", self.topic, wanted.name.lower())
+
+
+def reliability_for(node: Node, topic: str) -> ReliabilityPolicy:
+    """The best one that reaches all of the topic's publishers."""
+    offered = {each.qos_profile.reliability for each in node.get_publishers_info_by_topic(topic)}
+    best_effort = ReliabilityPolicy.BEST_EFFORT
+    return best_effort if best_effort in offered else ReliabilityPolicy.RELIABLE

@@ -48,9 +48,9 @@ setup(
     extras_require={
         "test": [
             "cityscapesscripts",
-            "mypy",
+            "mypy==2.5.*",
             "pytest",
-            "ruff",
+            "ruff==0.17.*",
             "setuptools>=70.1",
             "types-PyYAML",
             "types-tqdm",

@@ -8,9 +8,10 @@ import yaml
 from rt_seg_ros.errors import SettingError
 
 
-def read_mapping(path: Path) -> dict[Any, Any]:
+def read_mapping(path: Path, *, as_text: bool = False) -> dict[Any, Any]:
+    """`as_text` leaves every key and value a string, so that 010 is not taken for octal."""
     try:
-        values = yaml.safe_load(path.read_bytes())
+        values = yaml.load(path.read_bytes(), yaml.BaseLoader if as_text else yaml.SafeLoader)
     except yaml.YAMLError as error:
         raise SettingError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from error
     if not isinstance(values, dict):

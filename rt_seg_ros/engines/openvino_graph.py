@@ -1,26 +1,23 @@
 """Builds an OpenVINO graph straight from a traced network, with no converter or file between."""
 
-import operator
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-import torch
-from torch import Tensor, fx, nn
+from torch import fx, nn
 from torch.nn import functional as F
 
 from rt_seg_ros.arrays import Size
 from rt_seg_ros.engines.int8 import rounding_points
+from rt_seg_ros.engines.openvino_3x3 import (
+    convolve_doubled,
+    convolve_winograd,
+    is_plain_3x3,
+    winograd_pays,
+)
+from rt_seg_ros.engines.openvino_ops import FUNCTIONS, Node, convolve, round_to_bytes
 from rt_seg_ros.engines.openvino_runtime import ops, ov
-from rt_seg_ros.engines.subpixel import is_plain_3x3, subpixel_convolution
 from rt_seg_ros.errors import EngineError
 from rt_seg_ros.weights.card import Int8Ranges, Preprocessing
-from rt_seg_ros.weights.native import quantise_kernel
-
-Node = Any  # an OpenVINO operation
-
-# AVX2 sums pairs of products in 16 bits, which full 8-bit kernels would saturate.
-_LARGEST_KERNEL_VALUE = 63
 
 
 def build_model(
@@ -44,47 +41,55 @@ class _Translator(fx.Interpreter):
         self._rounded = rounding_points(traced.graph, ranges)
 
     def run_node(self, n: fx.Node) -> Node:
-        if convolution := self._convolution_of_doubled_map(n):
-            return self._subpixel(convolution, relu=n)
-        return self._round(n, super().run_node(n))
+        shortcut = self._cheaper_3x3(n) if isinstance(self._layer(n), nn.ReLU) else None
+        return self._round(n, super().run_node(n)) if shortcut is None else shortcut
 
     def _round(self, n: fx.Node, result: Node) -> Node:
-        return _round_to_bytes(result, *self._rounded[n]) if n in self._rounded else result
+        return round_to_bytes(result, *self._rounded[n]) if n in self._rounded else result
 
-    def _convolution_of_doubled_map(self, end: fx.Node) -> fx.Node | None:
-        """The middle one, if `end` ends nearest resizing by 2, a 3x3 convolution and ReLU."""
-        if not isinstance(self._layer(end), nn.ReLU):
-            return None
-        convolution = end.all_input_nodes[0]
+    def _cheaper_3x3(self, relu: fx.Node) -> Node:
+        """`relu` with the convolution before it, whose plain form is then left unused."""
+        convolution = relu.all_input_nodes[0]
         layer = self._layer(convolution)
         if not (isinstance(layer, nn.Conv2d) and is_plain_3x3(layer)):
             return None
-        resize = convolution.all_input_nodes[0]
-        if resize.target is not F.interpolate or resize.kwargs["mode"] != "nearest":
-            return None
-        small, large = (tuple(self.env[n].shape)[2:] for n in (resize.all_input_nodes[0], resize))
-        return convolution if large == (2 * small[0], 2 * small[1]) else None
+        source, int8 = convolution.all_input_nodes[0], convolution.target in self._ranges
+        features: Node = self.env[source]
+        _, _, height, width = features.shape
 
-    def _subpixel(self, convolution: fx.Node, *, relu: fx.Node) -> Node:
-        small = self.env[convolution.all_input_nodes[0].all_input_nodes[0]]
-        layer = subpixel_convolution(self._layer(convolution))
-        blocks = ops.relu(_convolution(small, layer, int8=convolution.target in self._ranges))
-        large = ops.depth_to_space(self._round(relu, blocks), "blocks_first", 2)
-        return ops.slice(large, [1, 1], [-1, -1], [1, 1], [2, 3])
+        def activate(part: Node) -> Node:
+            return self._round(relu, ops.relu(part))
+
+        if source.target is F.interpolate and source.kwargs["mode"] == "nearest":
+            small: Node = self.env[source.all_input_nodes[0]]
+            if (2 * small.shape[2], 2 * small.shape[3]) == (height, width):
+                return convolve_doubled(small, layer, activate, int8=int8)
+        low, high = self._rounded.get(source, (-1, 0))
+        if int8 and low >= 0 and winograd_pays(layer, width):
+            return convolve_winograd(features, high, layer, activate)
+        return None
 
     def _layer(self, n: fx.Node) -> Any:
         return self.submodules[str(n.target)] if n.op == "call_module" else None
 
     def call_function(self, target: Any, args: Any, kwargs: Any) -> Node:
-        if target not in _FUNCTIONS:
+        if target not in FUNCTIONS:
             raise EngineError(f"{target} has no OpenVINO form")
-        return _FUNCTIONS[target](*args, **kwargs)
+        return FUNCTIONS[target](*args, **kwargs)
 
     def call_module(self, target: Any, args: Any, kwargs: Any) -> Node:
         layer, (features,) = self.submodules[target], args
         match layer:
             case nn.Conv2d():
-                return _convolution(features, layer, int8=target in self._ranges)
+                return convolve(
+                    features,
+                    layer.weight,
+                    layer.bias,
+                    int8=target in self._ranges,
+                    padding=layer.padding,
+                    stride=layer.stride,
+                    dilation=layer.dilation,
+                )
             case nn.ReLU():
                 return ops.relu(features)
             case nn.Identity():
@@ -95,59 +100,3 @@ class _Translator(fx.Interpreter):
                 )
                 return ops.avg_pool(features, stride, padding, padding, kernel, exclude_pad=False)
         raise EngineError(f"{layer} has no OpenVINO form")
-
-
-def _convolution(features: Node, layer: nn.Conv2d, *, int8: bool) -> Node:
-    def constant(values: Tensor) -> Node:
-        grouped = values.unflatten(0, (layer.groups, -1)) if layer.groups > 1 else values
-        return ops.constant(grouped.contiguous().numpy())
-
-    if int8:
-        whole, step = quantise_kernel(layer.weight, largest=_LARGEST_KERNEL_VALUE)
-        kernel = ops.multiply(ops.convert(constant(whole), np.float32), constant(step))
-    else:
-        kernel = constant(layer.weight)
-    convolve = ops.group_convolution if layer.groups > 1 else ops.convolution
-    result = convolve(features, kernel, layer.stride, layer.padding, layer.padding, layer.dilation)
-    return (
-        result if layer.bias is None else ops.add(result, layer.bias.numpy().reshape(1, -1, 1, 1))
-    )
-
-
-def _round_to_bytes(features: Node, low: float, high: float) -> Node:
-    high = max(high, -low, 1e-6)
-    limits = [np.float32(-high * 128 / 127 if low < 0 else 0), np.float32(high)]
-    return ops.fake_quantize(features, *limits, *limits, 256)
-
-
-def _interpolate(features: Node, *, size: tuple[int, int], mode: str, **_: Any) -> Node:
-    if mode != "nearest":
-        raise EngineError(f"{mode} interpolation has no OpenVINO form")
-    return ops.interpolate(
-        features,
-        np.array(size),
-        "nearest",
-        "sizes",
-        coordinate_transformation_mode="asymmetric",
-        nearest_mode="floor",
-        axes=np.array([2, 3]),
-    )
-
-
-def _average(features: Node, size: int) -> Node:
-    if size != 1:
-        raise EngineError(f"pooling to {size} bins has no OpenVINO form")
-    return ops.reduce_mean(features, np.array([2, 3]), keep_dims=True)
-
-
-_FUNCTIONS: dict[Any, Callable[..., Node]] = {
-    getattr: lambda node, name: tuple(getattr(node, name)),  # `.shape`
-    operator.getitem: operator.getitem,
-    operator.add: lambda a, b: ops.add(a, np.float32(b) if isinstance(b, int | float) else b),
-    operator.mul: ops.multiply,
-    torch.cat: lambda parts, dim: ops.concat(list(parts), dim),
-    torch.relu: ops.relu,
-    torch.sigmoid: ops.sigmoid,
-    F.adaptive_avg_pool2d: _average,
-    F.interpolate: _interpolate,
-}

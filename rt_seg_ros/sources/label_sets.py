@@ -90,8 +90,8 @@ def find_label_set(name_or_file: str, model_classes: Classes) -> LabelSet:
         )
     known = {each.name: each for each in (*model_classes, *CITYSCAPES)}
     meanings: dict[int, SegmentClass | None] = {UNLABELLED: None}
-    for value, name in read_mapping(path).items():
-        if not (str(value).isdecimal() and int(value) <= UNLABELLED):
+    for value, name in read_mapping(path, as_text=True).items():
+        if not (value.isdecimal() and int(value) <= UNLABELLED):
             raise SettingError(f"{path} has the key {value!r}; write lines such as `7: road`")
         SettingError.unless_one_of(f"class {value} in {path}", name, [*known, "ignore"])
         meanings[int(value)] = known.get(name)

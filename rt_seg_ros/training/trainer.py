@@ -15,6 +15,7 @@ from rt_seg_ros.training.losses import total_loss
 from rt_seg_ros.training.muon import Muon
 from rt_seg_ros.training.recipe import Recipe
 from rt_seg_ros.weights.card import Preprocessing
+from rt_seg_ros.weights.pickles import read_checkpoint
 
 CHECKPOINT_VERSION = 1
 _MAY_CHANGE_ON_RESUME = {"steps", "checkpoint_every", "validate_every"}
@@ -63,8 +64,8 @@ class Trainer:
         unfinished.replace(path)
 
     def resume(self, path: Path) -> None:
-        state = torch.load(path, map_location="cpu", weights_only=True)
-        if state.get("format_version") != CHECKPOINT_VERSION:
+        state = read_checkpoint(path)
+        if not isinstance(state, dict) or state.get("format_version") != CHECKPOINT_VERSION:
             raise WeightsError(f"{path} is no checkpoint of this release; choose another --out")
         for key, value in asdict(self.recipe).items():
             if key not in _MAY_CHANGE_ON_RESUME and state["recipe"][key] != value:
@@ -73,7 +74,12 @@ class Trainer:
                     "restore the recipe or choose another --out"
                 )
         self.step = state["step"]
-        self.network.load_state_dict(state["network"])
+        try:
+            self.network.load_state_dict(state["network"])
+        except RuntimeError as error:
+            raise SettingError(
+                f"{path} was trained on other classes; choose another --out"
+            ) from error
         for optimiser, saved in zip(self._optimisers, state["optimisers"], strict=True):
             optimiser.load_state_dict(saved)
         log.info("Resuming from step %d of %s", self.step, path)

@@ -77,12 +77,12 @@ class Health:
         if recent["rejected"]:
             level = Level.WARN if recent["published"] else Level.ERROR
             return level, f"rejecting frames: {self.rejection}"
-        if recent["lost"]:
-            return Level.WARN, "frames are lost before they reach the node; see the log"
         at_limit = self._max_rate and recent["published"] + 1 >= 0.8 * self._max_rate * seconds
         if recent["dropped"] > _DROPPED_ALLOWED * recent["received"] and not at_limit:
             share = recent["dropped"] / max(recent["received"], 1)
             return Level.WARN, f"slow: {min(share, 1):.0%} of the frames get no mask"
+        if recent["lost"]:
+            return Level.WARN, "frames are lost before they reach the node; see the log"
         if worst_latency > _LATENCY_ALLOWED:
             return Level.WARN, f"slow: a mask took {worst_latency:.1f} s"
         return Level.OK, "OK"

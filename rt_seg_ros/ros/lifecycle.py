@@ -35,7 +35,7 @@ class SegmentationNode(LifecycleNode):
         self._settings = declare(self, NodeParameters())
         self._model = declare(self, ModelParameters(), read_only=False)
         shared = declare(self, CameraParameters())
-        self.cameras = {
+        self._cameras = {
             name: declare(self, shared, prefix=f"{name}.") if name else shared
             for name in camera_names(self._settings.cameras)
         }
@@ -118,7 +118,7 @@ class SegmentationNode(LifecycleNode):
         from rt_seg_ros.segmenter import Segmenter
 
         segmenter = Segmenter(*self._model.settings)
-        return [Pipeline(self, name, camera, segmenter) for name, camera in self.cameras.items()]
+        return [Pipeline(self, name, camera, segmenter) for name, camera in self._cameras.items()]
 
     def _change_model(self, parameters: list[Any]) -> SetParametersResult:
         """Answers once the new model serves. Until then, or if it is refused, the old one does."""

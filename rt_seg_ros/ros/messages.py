@@ -13,20 +13,22 @@ from rt_seg_ros.images.messages import image_layout
 from rt_seg_ros.sources.footage import NANOSECONDS, Frame
 
 
-def message_bytes(values: Any) -> "array[int]":
+def with_data(message: Any, values: Any) -> Any:
+    """Fills `data` with one copy. A message's constructor would make another, slow one."""
     data = array("B")  # rclpy checks any other type byte by byte, for half a second a frame
     data.frombytes(np.ascontiguousarray(values).reshape(-1).data)
-    return data
+    message.data = data
+    return message
 
 
 def image_message(pixels: Rgb, header: Header) -> Image:
-    return Image(header=header, data=message_bytes(pixels), **image_layout(pixels))
+    return with_data(Image(header=header, **image_layout(pixels)), pixels)
 
 
 def jpeg_message(rgb: Rgb, header: Header) -> CompressedImage:
     bgr = cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR)
-    data = message_bytes(cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, 80])[1])
-    return CompressedImage(header=header, format="rgb8; jpeg compressed bgr8", data=data)
+    _, jpeg = cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, 80])
+    return with_data(CompressedImage(header=header, format="rgb8; jpeg compressed bgr8"), jpeg)
 
 
 def frame_message(frame: Frame) -> Image:

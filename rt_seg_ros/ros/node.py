@@ -13,16 +13,13 @@ def main() -> NoReturn:
 
 
 def _serve(stop: threading.Event) -> None:
-    from rclpy.executors import MultiThreadedExecutor
-
+    from rt_seg_ros.ros.executor import ServicesAsideExecutor
     from rt_seg_ros.ros.lifecycle import SegmentationNode
     from rt_seg_ros.ros.session import ros_node
 
     with ros_node(SegmentationNode, sys.argv) as node, closing(node):
-        # A thread per camera, one for the diagnostics, and one for services that load a model.
-        executor = MultiThreadedExecutor(len(node.cameras) + 2)
         node.start()
-        spin(executor, node, stop, node.raise_if_failed)
+        spin(ServicesAsideExecutor(), node, stop, node.raise_if_failed)
 
 
 if __name__ == "__main__":

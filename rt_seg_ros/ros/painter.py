@@ -18,7 +18,7 @@ from rt_seg_ros.lidar.pairing import Pairing
 from rt_seg_ros.lidar.projection import Projector
 from rt_seg_ros.lidar.transforms import StaticTransforms, parse_transform
 from rt_seg_ros.ros.declaring import declare
-from rt_seg_ros.ros.messages import message_bytes
+from rt_seg_ros.ros.messages import with_data
 from rt_seg_ros.ros.painter_parameters import PainterParameters
 from rt_seg_ros.ros.session import Throttled, log_through, steady_timer
 from rt_seg_ros.ros.subscription import MatchingSubscription
@@ -112,7 +112,7 @@ def painted_message(cloud: PointCloud2, labels: Mask) -> PointCloud2:
     data, added = paint(cloud, labels)
     fields = [field for field in cloud.fields if field.name not in ("label", "rgb")]
     fields += [PointField(name=name, offset=at, datatype=kind, count=1) for name, at, kind in added]
-    return PointCloud2(
+    painted = PointCloud2(
         header=cloud.header,
         height=cloud.height,
         width=cloud.width,
@@ -120,6 +120,6 @@ def painted_message(cloud: PointCloud2, labels: Mask) -> PointCloud2:
         is_bigendian=cloud.is_bigendian,
         point_step=data.shape[1],
         row_step=data.shape[1] * cloud.width,
-        data=message_bytes(data),
         is_dense=cloud.is_dense,
     )
+    return with_data(painted, data)

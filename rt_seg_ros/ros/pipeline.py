@@ -138,8 +138,8 @@ class Pipeline:
         if self._frames.put((message, now)):
             self.health.count("dropped", now)
 
-    def _count_lost(self, event: Any) -> None:
-        self.health.count("lost", time.monotonic(), event.total_count_change)
+    def _count_lost(self, count: int) -> None:
+        self.health.count("lost", time.monotonic(), count)
         self._warn_of_loss(f"Frames on {self.topic} are lost on their way here. {LOSS_REMEDY}")
 
     def _feed_lane(self) -> None:

@@ -10,7 +10,7 @@ from sensor_msgs.msg import Image
 
 from rt_seg_ros.arrays import Size
 from rt_seg_ros.ros.client import NodeClient
-from rt_seg_ros.ros.messages import frame_message, message_bytes
+from rt_seg_ros.ros.messages import frame_message, with_data
 from rt_seg_ros.sources.footage import Frame
 from rt_seg_ros.sources.rendered import RenderedDrive
 
@@ -39,8 +39,8 @@ def soak(node: NodeClient, frames: int, camera_size: Size) -> Iterator[float]:
             frame_message(Frame("", rgb, stamp, 0)),
             cv2.cvtColor(rgb, _CONVERSIONS[encoding]),
         )
-        image.encoding, image.step, image.data = encoding, pixels[0].size, message_bytes(pixels)
-        return image
+        image.encoding, image.step = encoding, pixels[0].size
+        return with_data(image, pixels)
 
     for index in range(frames):
         if index % _FAULT_EVERY == 0:

@@ -12,17 +12,18 @@ from typing import Any
 from rclpy.callback_groups import MutuallyExclusiveCallbackGroup
 from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
-from rclpy.subscription import SubscriptionEventCallbacks
+from rclpy.subscription import Subscription, SubscriptionEventCallbacks
 
 from rt_seg_ros.ros.session import steady_timer
 
 _CHECK_PERIOD = 0.5  # seconds
+_HAS_MESSAGE_INFO = hasattr(Subscription, "CallbackType")  # Humble does not
 
 log = logging.getLogger(__name__)
 
 
 class MatchingSubscription:
-    """`receive` runs in a callback group of its own, so one busy topic delays no other."""
+    """`receive` runs in a callback group of its own, so a slow service does not hold it up."""
 
     def __init__(
         self,
@@ -33,17 +34,26 @@ class MatchingSubscription:
         *,
         depth: int = 1,
         reliability: str = "auto",
-        on_lost: Callable[[Any], None] | None = None,
+        on_lost: Callable[[int], None] = lambda count: None,
     ) -> None:
         self.topic = node.resolve_topic_name(name)
         self._node, self._lock = node, threading.Lock()
         group, follows = MutuallyExclusiveCallbackGroup(), reliability == "auto"
-        events = SubscriptionEventCallbacks(message_lost=on_lost, use_default_callbacks=not follows)
 
         def subscribe(policy: ReliabilityPolicy) -> Any:
+            losses = _LossCounter(on_lost, lambda: node.count_publishers(self.topic) == 1)
+            events = SubscriptionEventCallbacks(
+                message_lost=losses.reported, use_default_callbacks=not follows
+            )
+
+            def receive_numbered(message: Any, info: Any) -> None:
+                losses.numbered(info.get("publication_sequence_number"))
+                receive(message)
+
+            callback = receive_numbered if _HAS_MESSAGE_INFO else receive
             qos = QoSProfile(depth=depth, reliability=policy)
             return node.create_subscription(
-                kind, name, receive, qos, callback_group=group, event_callbacks=events
+                kind, name, callback, qos, callback_group=group, event_callbacks=events
             )
 
         self._subscribe = subscribe
@@ -68,6 +78,35 @@ class MatchingSubscription:
                 self._node.destroy_subscription(self._subscription)
                 self._subscription = self._subscribe(wanted)
                 log.info("%s is %s; subscribing likewise", self.topic, wanted.name.lower())
+
+
+class _LossCounter:
+    """Gaps in the publisher's numbering show every loss, but not every middleware numbers.
+
+    DDS's own reports leave out what a newer message pushed from a queue. The larger total counts.
+    """
+
+    def __init__(
+        self, on_lost: Callable[[int], None], has_one_publisher: Callable[[], bool]
+    ) -> None:
+        self._on_lost, self._has_one_publisher = on_lost, has_one_publisher
+        self._last_number: int | None = None
+        self._in_gaps = self._counted = 0
+
+    def reported(self, event: Any) -> None:
+        self._count_up_to(event.total_count)
+
+    def numbered(self, number: int | None) -> None:
+        gap = number - self._last_number - 1 if number and self._last_number else 0
+        self._last_number = number
+        if gap > 0 and self._has_one_publisher():
+            self._in_gaps += gap
+            self._count_up_to(self._in_gaps)
+
+    def _count_up_to(self, total: int) -> None:
+        if total > self._counted:
+            self._on_lost(total - self._counted)
+            self._counted = total
 
 
 def reliability_for(node: Node, topic: str) -> ReliabilityPolicy:

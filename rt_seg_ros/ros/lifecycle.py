@@ -32,6 +32,12 @@ class SegmentationNode(LifecycleNode):
     def __init__(self) -> None:
         super().__init__("segmentation")
         log_through(self)
+        self._pipelines: list[Pipeline] = []
+        self._changing = threading.Lock()  # one transition or change of model at a time
+        self._failure: Exception | None = None
+
+    def start(self) -> None:
+        """Loads on a thread, so that diagnostics and signals are served meanwhile."""
         self._settings = declare(self, NodeParameters())
         self._model = declare(self, ModelParameters(), read_only=False)
         shared = declare(self, CameraParameters())
@@ -39,14 +45,8 @@ class SegmentationNode(LifecycleNode):
             name: declare(self, shared, prefix=f"{name}.") if name else shared
             for name in camera_names(self._settings.cameras)
         }
-        self._pipelines: list[Pipeline] = []
-        self._changing = threading.Lock()  # one transition or change of model at a time
-        self._failure: Exception | None = None
         self._diagnostics = Diagnostics(self, idle="unconfigured")
         self.add_on_set_parameters_callback(self._change_model)
-
-    def start(self) -> None:
-        """Loads on a thread, so that diagnostics and signals are served meanwhile."""
         if self._settings.autostart:
             threading.Thread(target=self._autostart, daemon=True).start()
 

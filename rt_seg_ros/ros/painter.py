@@ -34,6 +34,8 @@ class PainterNode(Node):
     def __init__(self) -> None:
         super().__init__("lidar_painter")
         log_through(self)
+
+    def start(self) -> None:
         self._settings = declare(self, PainterParameters())
         self._pairing = Pairing(self._settings.max_skew, self._settings.max_wait)
         self._info: CameraInfo | None = None

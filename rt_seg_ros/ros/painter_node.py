@@ -20,4 +20,5 @@ def _serve(stop: threading.Event) -> None:
     from rt_seg_ros.ros.session import ros_node
 
     with ros_node(PainterNode, sys.argv) as node:
+        node.start()
         spin(SingleThreadedExecutor(), node, stop, lambda: None)

@@ -21,7 +21,10 @@ AnyNode = TypeVar("AnyNode", bound=Node)
 
 @contextmanager
 def ros_node(make: Callable[[], AnyNode], arguments: list[str] | None = None) -> Iterator[AnyNode]:
-    """Signals are left to the caller, so that threads can end while ROS is still up."""
+    """Signals are left to the caller, so that threads can end while ROS is still up.
+
+    `make` must not raise: a node that is never destroyed leaves its segment in /dev/shm.
+    """
     allow_large_images(os.environ)
     try:
         rclpy.init(args=arguments or [], signal_handler_options=SignalHandlerOptions.NO)

@@ -51,7 +51,10 @@ class Decoder:
 
     def __call__(self, message: Any) -> Rgb:
         """The frame of an Image or a CompressedImage. It may share memory with the message."""
-        return self._compressed(message) if hasattr(message, "format") else self._raw(message)
+        try:
+            return self._compressed(message) if hasattr(message, "format") else self._raw(message)
+        except cv2.error as error:  # OpenCV 4.5 fails on a single pixel, for one
+            raise InputError(f"OpenCV cannot convert it ({error.err}); check the driver") from error
 
     def _raw(self, message: Any) -> Rgb:
         _refuse_depth(message.encoding)

@@ -47,8 +47,8 @@ class Offline(Contender):
                 self.settings["input_size"] = str(self._segmenter.input_size_for(size))
             began = time.perf_counter()
             mask = self._segmenter(frame.rgb).mask
-            tally.add(frame, mask, 1000 * (time.perf_counter() - began), held=None)
-        return tally.metrics(realtime=False)
+            tally.add(frame, mask, 1000 * (time.perf_counter() - began))
+        return tally.metrics()
 
 
 class Live(Contender):
@@ -109,12 +109,13 @@ def _score_arrivals(
     newest = list(accumulate(masks.arrivals, max))  # the latest stamp after each arrival
     for frame in tqdm(tally.drive.frames_to_pair(), "Scoring", tally.drive.footage.count):
         sent = sent_at(frame)
-        arrived = bisect_right(times, sent)
-        held = masks.read(newest[arrived - 1]) if arrived and tally.drive.labels else None
         milliseconds = (masks.arrivals.get(frame.stamp, sent) - sent) / 1e6
-        tally.add(frame, masks.find(frame, tally.mask_set), milliseconds, held=held)
+        label = tally.add(frame, masks.find(frame, tally.mask_set), milliseconds)
+        if label is not None:
+            arrived = bisect_right(times, sent)
+            tally.add_realtime(label, masks.read(newest[arrived - 1]) if arrived else None)
     tally.check_mask_set()
-    metrics = tally.metrics(realtime=True)
+    metrics = tally.metrics()
     return metrics | {"masks_without_frame": len(masks) - metrics["frames_answered"]}
 
 

@@ -37,7 +37,8 @@ class Tally:
     ) -> None:
         self.drive, self.label_set, self.mask_set, self._common = drive, label_set, mask_set, common
         self._label_table, self._mask_table = common.table(label_set), common.table(mask_set)
-        self._paired, self._realtime = Confusion(), Confusion()
+        self._paired = Confusion()
+        self._realtime: Confusion | None = None  # only a node's masks have arrival times
         self._frames = self._labelled = self._scored = 0
         self._began: int | None = None
         self._previous: Mask | None = None
@@ -45,20 +46,15 @@ class Tally:
         self._shares, self._flicker = array("f"), array("f")
         self.worst: list[WorstFrame] = []
 
-    def add(
-        self, frame: Frame, mask: Mask | None, milliseconds: float, *, held: Mask | None
-    ) -> None:
-        """`mask` is None for a dropped frame. `held` is the newest mask when the frame came."""
+    def add(self, frame: Frame, mask: Mask | None, milliseconds: float) -> Mask | None:
+        """`mask` is None for a dropped frame. Returns the frame's label, if it has one."""
         self._frames += 1
         self._began = frame.time if self._began is None else self._began
         label = self.drive.labels.find(frame, self.label_set) if self.drive.labels else None
         if label is not None:
             self._labelled += 1
-            if held is None or held.shape != label.shape:
-                held = np.full_like(label, UNLABELLED)
-            self._realtime.add(label, held)
         if mask is None:
-            return
+            return label
         predicted = cv2.LUT(mask, self._mask_table)
         self._seconds.append((frame.time - self._began) / NANOSECONDS)
         self._latencies.append(milliseconds)
@@ -71,8 +67,16 @@ class Tally:
             self._scored += 1
             self._paired.add(label, mask)
             self._keep_if_among_worst(frame, predicted, cv2.LUT(label, self._label_table))
+        return label
 
-    def metrics(self, *, realtime: bool) -> dict[str, Any]:
+    def add_realtime(self, label: Mask, held: Mask | None) -> None:
+        """`held` is the newest mask that had arrived when the label's frame came."""
+        if held is None or held.shape != label.shape:
+            held = np.full_like(label, UNLABELLED)
+        self._realtime = self._realtime or Confusion()
+        self._realtime.add(label, held)
+
+    def metrics(self) -> dict[str, Any]:
         if not self._latencies:
             raise InputError("no frame has a mask; check the messages above, and the header stamps")
         names = [each.name for each in self._common.classes]
@@ -90,7 +94,7 @@ class Tally:
             "frames_without_label": self._frames - self._labelled,
             "labels_without_frame": len(labels or ()) - self._labelled,
             "miou": scores and scores.miou,
-            "miou_realtime": self._scores_of(self._realtime).miou if scores and realtime else None,
+            "miou_realtime": self._scores_of(self._realtime).miou if self._realtime else None,
             "pixel_accuracy": scores and scores.pixel_accuracy,
             "iou": scores.iou if scores else {},
             "confusion": scores and scores.matrix.tolist(),

@@ -26,3 +26,8 @@ class WeightsError(RtSegError):
 
 class EngineError(RtSegError):
     """An engine cannot start, or cannot vouch for a result."""
+
+
+def one_line(cause: object) -> str:
+    """Another library's message, fit to be quoted in one of ours."""
+    return " ".join(str(cause).split())

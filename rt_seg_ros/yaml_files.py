@@ -5,7 +5,7 @@ from typing import Any
 
 import yaml
 
-from rt_seg_ros.errors import SettingError
+from rt_seg_ros.errors import SettingError, one_line
 
 
 def read_mapping(path: Path, *, as_text: bool = False) -> dict[Any, Any]:
@@ -13,7 +13,7 @@ def read_mapping(path: Path, *, as_text: bool = False) -> dict[Any, Any]:
     try:
         values = yaml.load(path.read_bytes(), yaml.BaseLoader if as_text else yaml.SafeLoader)
     except yaml.YAMLError as error:
-        raise SettingError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from error
+        raise SettingError(f"{path} is not valid YAML: {one_line(error)}") from error
     if not isinstance(values, dict):
         raise SettingError(f"{path} holds no `key: value` lines; put a space after each colon")
     return values

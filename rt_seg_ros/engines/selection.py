@@ -10,7 +10,7 @@ from rt_seg_ros.engines.cpu import TorchEngine
 from rt_seg_ros.engines.cuda import CudaEngine
 from rt_seg_ros.engines.devices import choose_device
 from rt_seg_ros.engines.reference import check_engine
-from rt_seg_ros.errors import EngineError, SettingError
+from rt_seg_ros.errors import EngineError, SettingError, one_line
 from rt_seg_ros.sources.rendered import RenderedDrive
 from rt_seg_ros.weights.card import Weights
 
@@ -32,7 +32,7 @@ def start_engine(
             engine = build()
             check_engine(engine, weights, frame, input_size_for(Size.of(frame)))
         except (EngineError, RuntimeError) as error:  # torch and OpenVINO raise the latter
-            failure = f"{label}: {' '.join(str(error).split())}"
+            failure = f"{label}: {one_line(error)}"
         else:
             return engine
     raise EngineError(f"no engine passed its self-check; the last was {failure}")

@@ -5,13 +5,13 @@ from base64 import b64encode
 from pathlib import Path
 from typing import Any
 
-import cv2
 import jinja2
 
 from rt_seg_ros.arrays import Rgb
 from rt_seg_ros.classes import CAMVID
 from rt_seg_ros.evaluation import plots
 from rt_seg_ros.evaluation.comparison import Comparison
+from rt_seg_ros.images.files import encode_jpeg
 
 FILES = ("report.html", "metrics.json")
 _COUNTS = {
@@ -97,5 +97,5 @@ def _svg_address(svg: bytes) -> str:
 
 
 def _jpeg_address(rgb: Rgb) -> str:
-    _, data = cv2.imencode(".jpg", rgb[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 85])
+    data = encode_jpeg(rgb, quality=85)
     return f"data:image/jpeg;base64,{b64encode(data.tobytes()).decode()}"

@@ -1,6 +1,7 @@
 """Image files."""
 
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -52,6 +53,12 @@ def read_mask(path: Path) -> Mask:
     if mask.ndim != 2 or mask.max() > 255:
         raise InputError(f"{path} holds colours or values over 255; save class ids as a grey PNG")
     return mask.astype(np.uint8)
+
+
+def encode_jpeg(rgb: Rgb, *, quality: int) -> Any:
+    """The file's bytes, as an array."""
+    bgr = cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR)
+    return cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, quality])[1]
 
 
 def write_image(path: Path, image: Rgb) -> None:

@@ -9,6 +9,8 @@ from typing import Any
 from rclpy.executors import Executor, TimeoutException
 from rclpy.service import Service
 
+from rt_seg_ros.errors import one_line
+
 log = logging.getLogger(__name__)
 
 
@@ -39,4 +41,4 @@ def _answer(handler: Any) -> None:
     """A bad request, such as a transition that is not available, must not end the node."""
     handler()
     if handler.exception():
-        log.warning("A service call failed: %s", " ".join(str(handler.exception()).split()))
+        log.warning("A service call failed: %s", one_line(handler.exception()))

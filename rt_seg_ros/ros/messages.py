@@ -3,12 +3,12 @@
 from array import array
 from typing import Any
 
-import cv2
 import numpy as np
 from sensor_msgs.msg import CompressedImage, Image
 from std_msgs.msg import Header
 
 from rt_seg_ros.arrays import Rgb
+from rt_seg_ros.images.files import encode_jpeg
 from rt_seg_ros.images.messages import image_layout
 from rt_seg_ros.sources.footage import NANOSECONDS, Frame
 
@@ -26,8 +26,7 @@ def image_message(pixels: Rgb, header: Header) -> Image:
 
 
 def jpeg_message(rgb: Rgb, header: Header) -> CompressedImage:
-    bgr = cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR)
-    _, jpeg = cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, 80])
+    jpeg = encode_jpeg(rgb, quality=80)
     return with_data(CompressedImage(header=header, format="rgb8; jpeg compressed bgr8"), jpeg)
 
 

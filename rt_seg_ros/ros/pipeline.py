@@ -14,7 +14,7 @@ from sensor_msgs.msg import CompressedImage, Image
 
 from rt_seg_ros.arrays import Rgb, Size
 from rt_seg_ros.engines.base import Lane, NotFiniteError, Segmentation
-from rt_seg_ros.errors import EngineError, InputError
+from rt_seg_ros.errors import EngineError, InputError, one_line
 from rt_seg_ros.images.messages import Decoder
 from rt_seg_ros.ros.environment import LOSS_REMEDY
 from rt_seg_ros.ros.health import Health
@@ -106,7 +106,7 @@ class Pipeline:
 
     def raise_if_failed(self, timeout: float) -> None:
         if self._failure:
-            cause = " ".join(repr(self._failure).split())
+            cause = one_line(repr(self._failure))
             raise EngineError(f"inference failed on {self.topic}, so the node stops: {cause}")
         if any(time.monotonic() - started > timeout for started in self._started[:1]):
             raise EngineError(

@@ -13,7 +13,7 @@ from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 
-from rt_seg_ros.errors import SettingError
+from rt_seg_ros.errors import SettingError, one_line
 from rt_seg_ros.ros.environment import allow_large_images
 
 AnyNode = TypeVar("AnyNode", bound=Node)
@@ -29,7 +29,7 @@ def ros_node(make: Callable[[], AnyNode], arguments: list[str] | None = None) ->
     try:
         rclpy.init(args=arguments or [], signal_handler_options=SignalHandlerOptions.NO)
     except RuntimeError as error:
-        raise SettingError(f"ROS cannot start: {' '.join(str(error).split())}") from error
+        raise SettingError(f"ROS cannot start: {one_line(error)}") from error
     try:
         node = make()
         try:

@@ -11,7 +11,7 @@ from typing import Any
 from rosbags import rosbag1, rosbag2
 from rosbags.typesys import Stores, get_typestore
 
-from rt_seg_ros.errors import InputError
+from rt_seg_ros.errors import InputError, one_line
 from rt_seg_ros.sources.files import natural_order
 from rt_seg_ros.sources.footage import NANOSECONDS
 
@@ -108,7 +108,7 @@ class Bag:
             reader = rosbag1.Reader(path) if path.suffix == ".bag" else rosbag2.Reader(path)
             return self._open_files.enter_context(reader)
         except Exception as error:
-            cause = " ".join(str(error).split()).rstrip(".")
+            cause = one_line(error).rstrip(".")
             remedy = _REMEDIES.get(path.suffix, "run `ros2 bag reindex` on it")
             raise InputError(f"{path} cannot be read ({cause}); {remedy}") from error
 

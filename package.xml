@@ -2,7 +2,7 @@
 <?xml-model href="http://download.ros.org/schema/package_format3.xsd" schematypens="http://www.w3.org/2001/XMLSchema"?>
 <package format="3">
   <name>rt_seg_ros</name>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <description>Real-time semantic segmentation of camera images, on CUDA streams or a tuned CPU path.</description>
   <maintainer email="maintainers@users.noreply.rtsegros.example">rt_seg_ros maintainers</maintainer>
   <license file="LICENSE">Apache-2.0</license>
@@ -25,6 +25,7 @@
   <exec_depend>python3-matplotlib</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-opencv</exec_depend>
+  <exec_depend>python3-pil</exec_depend>
   <exec_depend>python3-tqdm</exec_depend>
   <exec_depend>python3-yaml</exec_depend>
 

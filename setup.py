@@ -7,7 +7,7 @@ PACKAGE = "rt_seg_ros"
 
 setup(
     name=PACKAGE,
-    version="0.1.0",
+    version="0.2.0",
     description="Real-time semantic segmentation for ROS 2",
     long_description=Path("README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",
@@ -33,12 +33,16 @@ setup(
     },
     install_requires=[
         "av>=12",
+        "huggingface_hub>=0.23",
         "jinja2>=3",
         "matplotlib>=3.5",
         "numba>=0.57",
         "numpy>=1.21",
+        "onnxruntime>=1.18",
+        "onnxscript",
         "opencv-python-headless>=4.5.4",
         "openvino>=2024.4",
+        "pillow>=9",
         "pyyaml>=5.4",
         "rosbags>=0.11",
         "safetensors>=0.4",

@@ -2,7 +2,7 @@
 /**:
   ros__parameters:
     model: stdc1          # or stdc2, which needs weights
-    weights: ""           # a .safetensors or .pth file; empty for the bundled starter weights
+    weights: ""           # cityscapes, or a file; empty for the bundled starter weights
     input_width: 0        # both 0: the pixel count that the weights were scored at,
     input_height: 0       # in the camera's shape
     device: auto          # cpu, cuda, cuda:N
@@ -13,5 +13,6 @@
     crop_bottom: 0.0      # share of the height to leave out, for a bonnet
     max_rate: 0.0         # masks a second; 0 for no limit
     cameras: ""           # front,rear for several
+    threads: 0            # cores to use; 0 for all
     autostart: true       # false leaves the lifecycle to a manager
     inference_timeout: 30.0

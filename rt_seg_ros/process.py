@@ -19,7 +19,7 @@ def run_program(work: Callable[[], None]) -> int:
     logging.basicConfig(format="%(message)s")
     logging.getLogger("rt_seg_ros").setLevel(logging.INFO)
     _configure_opencv()
-    _reuse_large_buffers()
+    reuse_large_buffers()
     try:
         work()
     except KeyboardInterrupt:
@@ -42,7 +42,7 @@ def _configure_opencv() -> None:
         os.environ[f"OPENCV_IO_MAX_IMAGE_{side}"] = str(MAX_FRAME_SIDE)
 
 
-def _reuse_large_buffers() -> None:
+def reuse_large_buffers() -> None:
     """By default glibc maps each frame anew, and faulting its pages in outweighs copying it."""
     if platform.libc_ver()[0] == "glibc":
         libc = ctypes.CDLL(None)

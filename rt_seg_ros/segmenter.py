@@ -1,22 +1,22 @@
 """From frames to masks. The node, the commands and the benchmark all go through this class."""
 
 import logging
-import math
+import os
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from concurrent.futures import Future
 from pathlib import Path
-from typing import Any
 
-from rt_seg_ros.arrays import Rgb, Size
+import cv2
+import torch
+
+from rt_seg_ros.arrays import Rgb
 from rt_seg_ros.engines.base import Lane, Segmentation
 from rt_seg_ros.engines.selection import start_engine
 from rt_seg_ros.errors import SettingError
-from rt_seg_ros.limits import INPUT_SIDES
+from rt_seg_ros.input_sizes import InputSizes
 from rt_seg_ros.settings import Sides
 from rt_seg_ros.weights.loading import choose_weights
-
-_LOGIT_STRIDE = 8
 
 log = logging.getLogger(__name__)
 
@@ -24,8 +24,9 @@ log = logging.getLogger(__name__)
 class Segmenter:
     """A network on the fastest engine that passes its self-check. Safe to share between threads.
 
-    `weights` is a path, or unset for the bundled file. `model` defaults to what that file holds.
-    `input_size` is the (width, height) fed to the network; see `input_size_for` for its default.
+    `weights` is a path, a catalogue name, or unset for the bundled file. `model` defaults to
+    what that file holds. `threads` limits the cores used, in the whole process; 0 means all.
+    `input_size` is the (width, height) fed to the network; see `InputSizes` for its default.
     With None for one side, that side follows the frame's shape.
     """
 
@@ -36,12 +37,14 @@ class Segmenter:
         input_size: Sides | None = None,
         device: str = "auto",
         precision: str = "auto",
+        threads: int = 0,
     ) -> None:
-        self._width, self._height = (None, None) if input_size is None else _checked(input_size)
+        limit_threads(threads)
         loaded = choose_weights(model, weights)
         self.card = loaded.card
         self.classes = loaded.card.classes
-        self.engine = start_engine(loaded, device, precision, self.input_size_for)
+        self.input_size_for = InputSizes(loaded.card, input_size)
+        self.engine = start_engine(loaded, device, precision, self.input_size_for, threads)
         self._lane = self.open_lane()
         log.info("Running %s with %s", self.card.model, self.engine)
 
@@ -63,30 +66,11 @@ class Segmenter:
         """A way through the engine with its own streams and buffers, for one camera."""
         return Lane(self.engine, self.input_size_for)
 
-    def input_size_for(self, frame_size: Size) -> Size:
-        """Unless fixed: the pixel count that the weights were scored at, in the frame's shape.
 
-        It is never above the frame's size, and in whole logit cells, so that they line up with it.
-        """
-        if self._width:
-            scale = self._width / frame_size.width
-        elif self._height:
-            scale = self._height / frame_size.height
-        else:
-            scale = math.sqrt(math.prod(self.card.scored_size) / math.prod(frame_size))
-
-        def fit(side: int) -> int:
-            limit = INPUT_SIDES[-1] if self._width or self._height else side
-            cells = min(round(side * scale / _LOGIT_STRIDE), limit // _LOGIT_STRIDE)
-            return cells * _LOGIT_STRIDE or min(side, _LOGIT_STRIDE)
-
-        return Size(self._width or fit(frame_size.width), self._height or fit(frame_size.height))
-
-
-def _checked(size: Any) -> Sides:
-    is_pair = isinstance(size, Sequence) and len(size) == 2
-    if is_pair and all(side is None or side in INPUT_SIDES for side in size):
-        return size[0] and int(size[0]), size[1] and int(size[1])
-    raise SettingError(
-        f"input size is {size}; valid: width and height of {INPUT_SIDES[0]} to {INPUT_SIDES[-1]}"
-    )
+def limit_threads(threads: int) -> None:
+    cores = len(os.sched_getaffinity(0))
+    if not isinstance(threads, int) or threads < 0:
+        raise SettingError(f"threads is {threads!r}; valid values: 1 to {cores}, or 0 for all")
+    if threads:
+        torch.set_num_threads(min(threads, cores))
+        cv2.setNumThreads(min(threads, cores))

@@ -12,3 +12,4 @@ class ModelSettings(NamedTuple):
     input_size: Sides | None = None
     device: str = "auto"
     precision: str = "auto"
+    threads: int = 0

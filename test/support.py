@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
 
@@ -39,3 +40,13 @@ def assert_road_and_sky(mask):
 def evaluate(source, out, *options):
     assert main(["eval", *map(str, (source, "--out", out, *options))]) == 0
     return json.loads((out / "metrics.json").read_text())
+
+
+def run_verb(*words):
+    return main([str(word) for word in words])
+
+
+def sky_over_road(horizon, size=(96, 64)):
+    """A frame, and where its sky is."""
+    is_sky = np.arange(size[1])[:, None].repeat(size[0], 1) < horizon
+    return np.where(is_sky, 220, 70).astype(np.uint8)[..., None].repeat(3, 2), is_sky

@@ -65,6 +65,7 @@ def test_what_is_no_frame_is_refused(segmenter, frame):
             "on cpu is 'fp16'; valid values: auto, fp32, int8",
         ),
         ({"input_size": (0, 512)}, "32 to 4096"),
+        ({"threads": -1}, "or 0 for all"),
         ({"input_size": 512}, "width and height"),
     ],
 )

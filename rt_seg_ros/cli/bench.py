@@ -1,49 +1,59 @@
-"""Time frame to mask, beside a plain PyTorch node."""
+"""Time frame to mask, beside a plain PyTorch node and deployed ONNX graphs."""
 
 import math
 from argparse import ArgumentParser, Namespace
 from itertools import islice
-from statistics import median
 
 from rt_seg_ros.cli import options
+from rt_seg_ros.errors import InputError
 
 _DISTINCT_FRAMES = 16
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     options.add_input(parser, f"{options.FOOTAGE}; default: a synthetic drive", optional=True)
-    parser.add_argument(
-        "--camera-size", type=options.size, default="2048x1024", metavar="WxH", help="%(default)s"
-    )
-    parser.add_argument("--rounds", type=options.positive_number, default=20, help="%(default)s")
+    add, number = parser.add_argument, options.positive_number
+    add("--camera-size", type=options.size, default="2048x1024", metavar="WxH", help="%(default)s")
+    add("--rounds", type=number, default=20, help="of taking turns; default: %(default)s")
+    add("--seconds", type=number, default=3, help="of each paced or flat-out run; default: 3")
+    add("--ros", action="store_true", help="also time the real node, in a private ROS domain")
+    add("--out", type=options.path, metavar="DIR", help="for bench.json and bench.png")
+    add("--overwrite", action="store_true", help="replace those")
     options.add_segmenter(parser)
-    parser.set_defaults(input_size="1024x512")
     parser.epilog = "Here --input-size defaults to 1024x512, the size that the STDC paper times."
 
 
 def run(arguments: Namespace) -> None:
     import cv2
 
-    from rt_seg_ros.evaluation.benchmark import plain_pytorch, race
-    from rt_seg_ros.segmenter import Segmenter
+    from rt_seg_ros.benchmark import results as report
+    from rt_seg_ros.benchmark.run import benchmark
     from rt_seg_ros.sources.opening import open_footage
 
+    if out := arguments.out:
+        options.refuse_existing(
+            *(out / name for name in report.FILES), overwrite=arguments.overwrite
+        )
+        out.mkdir(parents=True, exist_ok=True)  # fail now rather than after the work
     footage = open_footage(arguments.input, camera_topic=arguments.camera_topic)
     frames = [
         cv2.resize(frame.rgb, arguments.camera_size) for frame in islice(footage, _DISTINCT_FRAMES)
     ]
     footage.check_all_was_read()
-    segmenter = Segmenter(*options.model_settings(arguments))
-    ours, plain = f"rt_seg_ros ({segmenter.engine})", "plain PyTorch (eager fp32, 19 classes)"
-    baseline = plain_pytorch(segmenter.card, arguments.input_size, segmenter.engine.device)
-    times = race({ours: segmenter, plain: baseline}, frames, math.ceil(arguments.rounds))
-
-    print(
-        f"{segmenter.card.model}, camera {arguments.camera_size}, input {arguments.input_size}, "
-        f"frames from {arguments.input or 'the synthetic drive'}"
+    if not frames:
+        raise InputError(f"{arguments.input} holds no frames; give another input")
+    settings, rounds = options.model_settings(arguments), math.ceil(arguments.rounds)
+    results = benchmark(
+        settings, frames, rounds=rounds, seconds=arguments.seconds, ros=arguments.ros
     )
-    rows = [
-        [name, *(f"{of(each):.1f}" for of in (median, min, max))] for name, each in times.items()
-    ]
-    options.print_table([["Frame to mask, ms", "median", "fastest", "slowest"], *rows])
-    print(f"rt_seg_ros is {median(times[plain]) / median(times[ours]):.1f} times as fast")
+    results["frames_from"] = str(arguments.input or "the synthetic drive")
+
+    title = "{model}, camera {camera_size}, input {input_size}, frames from {frames_from}"
+    print(title.format_map(results))
+    options.print_table(report.race_table(results["contenders"]))
+    print(*report.verdicts(results["contenders"]), sep="\n")
+    if arguments.ros:
+        options.print_table(report.ros_table(results["ros"]))
+    if out:
+        report.write_results(results, out)
+        print("Wrote", *(out / name for name in report.FILES))

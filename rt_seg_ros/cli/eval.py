@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from rt_seg_ros.cli import options
 from rt_seg_ros.errors import RtSegError, SettingError
 from rt_seg_ros.settings import ModelSettings
+from rt_seg_ros.topics import CAMERA_TOPIC
 
 if TYPE_CHECKING:
     from rt_seg_ros.evaluation.contenders import Contender
@@ -16,7 +17,7 @@ _SETS = "train_ids, cityscapes, camvid, camvid_train_ids or a mapping file"
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    options.add_input(parser, f"a CamVid or Cityscapes folder, {options.FOOTAGE}")
+    options.add_input(parser, f"a labelled data set, {options.FOOTAGE}")
     parser.add_argument("--out", type=options.path, metavar="DIR", required=True)
     parser.add_argument("--overwrite", action="store_true", help="replace the report in DIR")
 
@@ -32,7 +33,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     nodes.add_argument(
         "--attach",
         nargs="?",
-        const="/camera/image_raw",
+        const=CAMERA_TOPIC,
         metavar="TOPIC",
         help="replay to your running node, on TOPIC (/camera/image_raw)",
     )
@@ -53,11 +54,8 @@ def run(arguments: Namespace) -> None:
     from rt_seg_ros.evaluation.drive import open_drive
 
     _check_options(arguments)
-    for name in report.FILES:
-        if (arguments.out / name).exists() and not arguments.overwrite:
-            raise SettingError(
-                f"{arguments.out / name} exists; choose another --out, or add --overwrite"
-            )
+    files = [arguments.out / name for name in report.FILES]
+    options.refuse_existing(*files, overwrite=arguments.overwrite)
     drive = open_drive(
         arguments.input,
         split=arguments.split,
@@ -102,6 +100,7 @@ def _models(arguments: Namespace) -> list[ModelSettings]:
         arguments.input_size or [None],
         arguments.device or ["auto"],
         arguments.precision or ["auto"],
+        [arguments.threads],
     ]
     return [ModelSettings(*network, *others) for network, *others in product(networks, *rest)]
 
@@ -109,7 +108,8 @@ def _models(arguments: Namespace) -> list[ModelSettings]:
 def _contenders(arguments: Namespace, drive: "Drive") -> "list[Contender]":
     from rt_seg_ros.evaluation.contenders import Attached, Live, Offline, Recorded
     from rt_seg_ros.evaluation.mask_stores import recorded_label_set
-    from rt_seg_ros.sources.label_sets import MASK_TOPIC, find_label_set
+    from rt_seg_ros.sources.label_sets import find_label_set
+    from rt_seg_ros.topics import MASK_TOPIC
 
     if arguments.attach:
         mask_set = find_label_set(arguments.mask_set or "train_ids", ())

@@ -2,14 +2,26 @@
 
 import argparse
 
-from rt_seg_ros.cli import bench, demo, eval, pack, play, segment, soak, train
+from rt_seg_ros.cli import (
+    bench,
+    calibrate,
+    demo,
+    eval,
+    export,
+    models,
+    pack,
+    play,
+    segment,
+    soak,
+    train,
+)
 from rt_seg_ros.process import run_program
 
 
 def main(argv: list[str] | None = None) -> int:
     parser = argparse.ArgumentParser("rt-seg", description="Real-time semantic segmentation.")
     verbs = parser.add_subparsers(title="verbs", metavar="VERB", required=True)
-    for verb in (segment, play, demo, eval, pack, train, bench, soak):
+    for verb in (segment, play, demo, eval, pack, train, models, calibrate, export, bench, soak):
         name = verb.__name__.rpartition(".")[2]
         verb_parser = verbs.add_parser(name, help=verb.__doc__, description=verb.__doc__)
         verb_parser.set_defaults(run=verb.run)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from rt_seg_ros.arrays import Size
+from rt_seg_ros.errors import SettingError
 from rt_seg_ros.limits import MAX_FRAME_SIDE
 from rt_seg_ros.settings import ModelSettings
 
@@ -41,13 +42,19 @@ def add_input(
     parser.add_argument("--camera-topic", metavar="TOPIC", help="if a bag has several cameras")
 
 
-def add_segmenter(parser: Any, *, several: bool = False) -> None:
+def add_network(parser: Any, *, several: bool = False) -> None:
     add = partial(parser.add_argument, action="append" if several else "store")
     add("--model", help="default: the one in --weights, else stdc1")
-    add("--weights", type=path, metavar="FILE", help="default: bundled")
+    add("--weights", type=path, metavar="FILE|NAME", help="see `rt-seg models`; default: bundled")
     add("--input-size", type=size, metavar="WxH", help="default: as the weights were scored")
+
+
+def add_segmenter(parser: Any, *, several: bool = False) -> None:
+    add_network(parser, several=several)
+    add = partial(parser.add_argument, action="append" if several else "store")
     add("--device", default=None if several else "auto", help=DEVICES)
     add("--precision", default=None if several else "auto", help="auto (default), fp32, fp16, int8")
+    parser.add_argument("--threads", type=int, default=0, metavar="N", help="default: every core")
 
 
 def add_overwrite(parser: ArgumentParser) -> None:
@@ -60,7 +67,14 @@ def model_settings(arguments: Namespace) -> ModelSettings:
     return ModelSettings(*(getattr(arguments, name) for name in ModelSettings._fields))
 
 
-def print_table(rows: list[list[str]]) -> None:
-    first, *others = (max(map(len, column)) for column in zip(*rows, strict=True))
-    for name, *cells in rows:
-        print(name.ljust(first), *map(str.rjust, cells, others), sep="  ")
+def refuse_existing(*paths: Path, overwrite: bool) -> None:
+    for each in paths:
+        if each.exists() and not overwrite:
+            raise SettingError(f"{each} exists; choose another --out, or add --overwrite")
+
+
+def print_table(rows: list[list[str]], *, text_columns: int = 1) -> None:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        texts = map(str.ljust, row[:text_columns], widths)
+        print(*texts, *map(str.rjust, row[text_columns:], widths[text_columns:]), sep="  ")

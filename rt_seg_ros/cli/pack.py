@@ -3,11 +3,12 @@
 from argparse import ArgumentParser, Namespace
 
 from rt_seg_ros.cli import options
+from rt_seg_ros.topics import CAMERA_TOPIC
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "dataset", type=options.path, metavar="DATASET", help="CamVid or Cityscapes"
+        "dataset", type=options.path, metavar="DATASET", help="CamVid, Cityscapes or your own"
     )
     parser.add_argument("--split", default="val", help="default: val")
     parser.add_argument(
@@ -22,14 +23,15 @@ def run(arguments: Namespace) -> None:
     from tqdm import tqdm
 
     from rt_seg_ros.sources.bag_writer import new_bag
-    from rt_seg_ros.sources.datasets import open_dataset
-    from rt_seg_ros.sources.label_sets import LABEL_TOPIC, LabelSet
+    from rt_seg_ros.sources.label_sets import LabelSet
+    from rt_seg_ros.sources.layouts import open_dataset
+    from rt_seg_ros.topics import LABEL_TOPIC
 
     dataset = open_dataset(arguments.dataset, arguments.split)
     dataset.rate = arguments.rate
     label_set = LabelSet.of(dataset.label_set.classes)
     with new_bag(arguments.out) as bag:
         for frame, label in tqdm(dataset.pairs(), total=dataset.count, unit="frame"):
-            bag.write_image("/camera/image_raw", frame.rgb, frame)
+            bag.write_image(CAMERA_TOPIC, frame.rgb, frame)
             bag.write_mask(LABEL_TOPIC, label, frame, label_set)
     print(f"Frames written to {arguments.out}: {dataset.count}")

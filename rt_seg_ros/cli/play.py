@@ -3,11 +3,12 @@
 from argparse import ArgumentParser, Namespace
 
 from rt_seg_ros.cli import options
+from rt_seg_ros.topics import CAMERA_TOPIC
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     options.add_input(parser)
-    parser.add_argument("--topic", default="/camera/image_raw", help="default: %(default)s")
+    parser.add_argument("--topic", default=CAMERA_TOPIC, help="default: %(default)s")
     parser.add_argument(
         "--rate", type=options.positive_number, metavar="HZ", help="default: as recorded, else 10"
     )

@@ -18,6 +18,11 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--bag-out", type=options.path, metavar="BAG", help="also write the masks as a new bag"
     )
+    parser.add_argument(
+        "--crf",
+        action="store_true",
+        help="refine each mask with a dense CRF; takes seconds a frame",
+    )
     options.add_segmenter(parser)
 
 
@@ -26,10 +31,12 @@ def run(arguments: Namespace) -> None:
 
     from rt_seg_ros.images.overlays import blend, colorize
     from rt_seg_ros.images.results import ResultFolder
+    from rt_seg_ros.offline_crf import CrfSegmenter
     from rt_seg_ros.segmenter import Segmenter
     from rt_seg_ros.sources.footage import Frame
-    from rt_seg_ros.sources.label_sets import MASK_TOPIC, LabelSet
+    from rt_seg_ros.sources.label_sets import LabelSet
     from rt_seg_ros.sources.opening import open_footage
+    from rt_seg_ros.topics import MASK_TOPIC
 
     footage = open_footage(
         arguments.input, camera_topic=arguments.camera_topic, excluding=arguments.out
@@ -40,7 +47,8 @@ def run(arguments: Namespace) -> None:
         video_rate=footage.rate if footage.is_video else None,
         overwrite=arguments.overwrite,
     )
-    segmenter = Segmenter(*options.model_settings(arguments))
+    settings = options.model_settings(arguments)
+    segmenter = CrfSegmenter(settings) if arguments.crf else Segmenter(*settings)
     label_set = LabelSet.of(segmenter.classes)
     in_flight: deque[Frame] = deque()  # itertools.tee would hold on to dozens of frames
 

@@ -37,7 +37,9 @@ def resized_argmax(logits: Floats, ids: Mask, size: Size, *, align_corners: bool
     return mask
 
 
-def resized_confidence(logits: Floats, size: Size, *, align_corners: bool) -> Mask:
+def resized_confidence(
+    logits: Floats, size: Size, *, align_corners: bool, softmax: bool = True
+) -> Mask:
     """`max(softmax(resize(logits)))` on 0-255, one row of cells at a time."""
     rows = _axis(logits.shape[0], size.height, align_corners)
     columns = _axis(logits.shape[1], size.width, align_corners)
@@ -48,7 +50,8 @@ def resized_confidence(logits: Floats, size: Size, *, align_corners: bool) -> Ma
     for row, (top, bottom) in enumerate(pairwise(wide)):
         band = slice(rows.first_pixel[row], rows.first_pixel[row + 1])
         resized = top + (bottom - top) * rows.share[band, None]
-        confidence[band] = 255 / np.exp(resized - resized.max(0)).sum(0) + 0.5
+        best = resized.max(0)
+        confidence[band] = 255 * (1 / np.exp(resized - best).sum(0) if softmax else best) + 0.5
     return confidence
 
 

@@ -4,7 +4,7 @@ import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -21,6 +21,7 @@ SIZES_KEPT = 3  # compiled graphs are large, and a camera rarely changes its siz
 class Segmentation:
     mask: Mask  # class ids at the frame's size; the caller's to keep
     _confidence: Callable[[], Mask] | None = None
+    stages: dict[str, float] = field(default_factory=dict)  # milliseconds, for the benchmark
 
     @cached_property
     def confidence(self) -> Mask | None:

@@ -19,6 +19,7 @@ class _Streams(NamedTuple):
     upload: torch.cuda.Stream
     compute: torch.cuda.Stream
     download: torch.cuda.Stream
+    recorder: torch.cuda.Stream  # graphs only share memory if one stream recorded them
 
 
 class CudaEngine(Engine):
@@ -32,7 +33,9 @@ class CudaEngine(Engine):
             self._program = FrameProgram(weights, device, precision)
 
     def open_pipeline(self) -> Start:
-        streams = _Streams(*(torch.cuda.Stream(self.device) for _ in _Streams._fields))
+        # torch hands out streams from a small pool per priority. Recording at another priority
+        # than the lanes run at means that no lane's work can end up in a graph.
+        streams = _Streams(*(torch.cuda.Stream(self.device, rank) for rank in (0, 0, 0, -1)))
 
         def make_slots(job: Job) -> list[Slot]:
             tuned = torch.backends.cudnn.flags(enabled=True, benchmark=True, allow_tf32=False)
@@ -63,9 +66,7 @@ class _CudaSlot(Slot):
         self._uploaded, self._computed = torch.cuda.Event(), torch.cuda.Event()
         self._downloaded = torch.cuda.Event(blocking=True)  # sleep rather than spin
 
-        # torch hands out streams from a small pool per priority. Recording at another priority
-        # than the lanes use means that no lane's work can end up in this graph.
-        recorder = torch.cuda.Stream(priority=-1)
+        recorder = streams.recorder
         torch.cuda.synchronize()
         with torch.cuda.stream(recorder):
             for _ in range(_WARM_UP_RUNS):
@@ -77,7 +78,7 @@ class _CudaSlot(Slot):
             program(self._device_frame, job.input_size, self._device_result)
 
     def launch(self) -> None:
-        upload, compute, download = self._streams
+        upload, compute, download, _ = self._streams
         with torch.cuda.stream(upload):
             self._device_frame.copy_(self.frame, non_blocking=True)
             self._uploaded.record(upload)

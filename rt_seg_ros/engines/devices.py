@@ -15,9 +15,13 @@ _NVIDIA_PCI_VENDOR = "0x10de"
 log = logging.getLogger(__name__)
 
 
-def choose_device(device: str) -> torch.device:
+def check_device_name(device: str) -> None:
     if not isinstance(device, str) or not re.fullmatch(r"auto|cpu|cuda(:[0-9]+)?", device):
         raise SettingError(f"device is {device!r}; valid values: auto, cpu, cuda, cuda:N")
+
+
+def choose_device(device: str) -> torch.device:
+    check_device_name(device)
     if device == "cpu":
         return torch.device("cpu")
     if not torch.cuda.is_available():

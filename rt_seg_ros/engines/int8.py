@@ -1,43 +1,19 @@
-"""Which tensors of a network are rounded to 8 bits, and over which range."""
+"""Which tensors of a network are rounded to 8 bits."""
 
-from collections import defaultdict
-from collections.abc import Iterable
-from functools import partial
-
-import numpy as np
 import torch
-from torch import Tensor, fx, nn
+from torch import fx, nn
 from torch.nn import functional as F
 
-from rt_seg_ros.arrays import Rgb, Size
-from rt_seg_ros.engines.reference import network_input
-from rt_seg_ros.models.blocks import fold_batch_norm
-from rt_seg_ros.weights.card import Int8Ranges, Weights
+from rt_seg_ros.weights.card import Int8Ranges
 
-_CLIPPED_SHARE = 1e-5  # a few outliers would otherwise take most of the 256 levels
+# AVX2 sums pairs of products in 16 bits, which full 8-bit kernels would saturate.
+LARGEST_KERNEL_VALUE = 63
 
 
-def calibrate(weights: Weights, frames: Iterable[Rgb]) -> Int8Ranges:
-    """The range of each convolution's input, on frames of the network's input size."""
-    seen: dict[str, list[tuple[float, float]]] = defaultdict(list)
-
-    def observe(name: str, _: nn.Module, inputs: tuple[Tensor]) -> None:
-        if inputs[0].shape[2:] != (1, 1):  # attention on global averages is cheap: keep it float
-            values = inputs[0].flatten()
-            outliers = 1 + int(len(values) * _CLIPPED_SHARE)
-            low, high = (values.topk(outliers, largest=end).values[-1] for end in (False, True))
-            seen[name].append((float(low), float(high)))
-
-    network = fold_batch_norm(weights.network)
-    for name, layer in network.named_modules():
-        if isinstance(layer, nn.Conv2d):
-            layer.register_forward_pre_hook(partial(observe, name))
-    for frame in frames:
-        network(network_input(torch.from_numpy(frame), weights.card, Size.of(frame)))
-    return {
-        name: (float(np.quantile(spans, 0.1, 0)[0]), float(np.quantile(spans, 0.9, 0)[1]))
-        for name, spans in seen.items()
-    }
+def byte_limits(low: float, high: float) -> tuple[float, float]:
+    """The values of the lowest and the highest byte. Zero is always one of the 256."""
+    high = max(high, -low, 1e-6)
+    return -high * 128 / 127 if low < 0 else 0, high
 
 
 def rounding_points(graph: fx.Graph, ranges: Int8Ranges) -> dict[fx.Node, tuple[float, float]]:
@@ -64,6 +40,6 @@ def _producers(node: fx.Node) -> set[fx.Node]:
     resizes = node.target is F.interpolate and node.kwargs["mode"] == "nearest"
     passes = node.op == "call_module" and isinstance(
         node.graph.owning_module.get_submodule(str(node.target)),  # type: ignore[union-attr]
-        nn.Identity,
+        nn.Identity | nn.MaxPool2d,
     )
     return _producers(node.all_input_nodes[0]) if resizes or passes else {node}

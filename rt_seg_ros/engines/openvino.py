@@ -10,6 +10,7 @@ from rt_seg_ros.engines.base import SIZES_KEPT
 from rt_seg_ros.engines.cpu import CpuEngine, Infer
 from rt_seg_ros.engines.openvino_graph import build_model
 from rt_seg_ros.engines.openvino_runtime import ov
+from rt_seg_ros.models.blocks import fold_batch_norm
 from rt_seg_ros.weights.card import Weights
 
 _CONFIG = {
@@ -22,17 +23,16 @@ _CONFIG = {
 class OpenVinoEngine(CpuEngine):
     name = "OpenVINO on the CPU"
 
-    def __init__(self, weights: Weights, precision: str) -> None:
-        super().__init__(weights)
+    def __init__(self, weights: Weights, precision: str, threads: int = 0) -> None:
+        super().__init__(weights.card)
         self.precision = precision
-        traced, core = fx.symbolic_trace(self._network), ov.Core()
+        traced, core = fx.symbolic_trace(fold_batch_norm(weights.network)), ov.Core()
         ranges = weights.card.int8_ranges if precision == "int8" else {}
-        preprocessing = weights.card.preprocessing
+        card, config = weights.card, _CONFIG | {"INFERENCE_NUM_THREADS": threads}
 
         @lru_cache(SIZES_KEPT)
         def compiled(size: Size) -> Any:
-            model = build_model(traced, preprocessing, ranges, size)
-            return core.compile_model(model, "CPU", _CONFIG)
+            return core.compile_model(build_model(traced, card, ranges, size), "CPU", config)
 
         self._compiled = compiled
 

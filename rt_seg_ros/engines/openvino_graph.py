@@ -14,20 +14,21 @@ from rt_seg_ros.engines.openvino_3x3 import (
     is_plain_3x3,
     winograd_pays,
 )
-from rt_seg_ros.engines.openvino_ops import FUNCTIONS, Node, convolve, round_to_bytes
+from rt_seg_ros.engines.openvino_ops import FUNCTIONS, Node, apply_layer, round_to_bytes
 from rt_seg_ros.engines.openvino_runtime import ops, ov
 from rt_seg_ros.errors import EngineError
-from rt_seg_ros.weights.card import Int8Ranges, Preprocessing
+from rt_seg_ros.weights.card import Card, Int8Ranges
 
 
-def build_model(
-    traced: fx.GraphModule, preprocessing: Preprocessing, ranges: Int8Ranges, size: Size
-) -> Any:
+def build_model(traced: fx.GraphModule, card: Card, ranges: Int8Ranges, size: Size) -> Any:
     """From NHWC uint8 to NHWC logits. The convolutions named in `ranges` run in int8."""
     frame = ops.parameter([1, *size.shape, 3], np.uint8)
     image = ops.transpose(ops.convert(frame, np.float32), [0, 3, 1, 2])
+    preprocessing = card.preprocessing
     mean, std = np.array([preprocessing.mean, preprocessing.std], np.float32).reshape(2, 1, 3, 1, 1)
     logits = _Translator(traced, ranges).run(ops.multiply(ops.subtract(image, mean), 1 / std))
+    if card.resized == "probabilities":
+        logits = ops.softmax(logits, 1)
     return ov.Model([ops.transpose(logits, [0, 2, 3, 1])], [frame])
 
 
@@ -77,26 +78,8 @@ class _Translator(fx.Interpreter):
             raise EngineError(f"{target} has no OpenVINO form")
         return FUNCTIONS[target](*args, **kwargs)
 
+    def call_method(self, target: Any, args: Any, kwargs: Any) -> Node:
+        raise EngineError(f"Tensor.{target} has no OpenVINO form")
+
     def call_module(self, target: Any, args: Any, kwargs: Any) -> Node:
-        layer, (features,) = self.submodules[target], args
-        match layer:
-            case nn.Conv2d():
-                return convolve(
-                    features,
-                    layer.weight,
-                    layer.bias,
-                    int8=target in self._ranges,
-                    padding=layer.padding,
-                    stride=layer.stride,
-                    dilation=layer.dilation,
-                )
-            case nn.ReLU():
-                return ops.relu(features)
-            case nn.Identity():
-                return features
-            case nn.AvgPool2d():
-                stride, padding, kernel = (
-                    [value] * 2 for value in (layer.stride, layer.padding, layer.kernel_size)
-                )
-                return ops.avg_pool(features, stride, padding, padding, kernel, exclude_pad=False)
-        raise EngineError(f"{layer} has no OpenVINO form")
+        return apply_layer(self.submodules[target], *args, int8=target in self._ranges)

@@ -13,7 +13,9 @@ from torch.nn import functional as F
 
 from rt_seg_ros.arrays import Mask, Rgb, Size
 from rt_seg_ros.engines.base import SIZES_KEPT, Finish, NotFiniteError, Segmentation, Start
+from rt_seg_ros.engines.reference import resize_logits
 from rt_seg_ros.models.blocks import fold_batch_norm
+from rt_seg_ros.stopwatch import Stopwatch
 from rt_seg_ros.weights.card import Weights
 
 
@@ -28,16 +30,16 @@ class FrameProgram:
         self._mean = torch.tensor(card.preprocessing.mean, device=device).view(3, 1, 1)
         self._std = torch.tensor(card.preprocessing.std, device=device).view(3, 1, 1)
         self._ids = torch.from_numpy(card.class_ids).to(device)
-        self._align_corners = card.align_corners
+        self._card = card
 
     def __call__(self, frame: Tensor, input_size: Size, result: Tensor) -> None:
         """Fill `result`: the mask, the confidence if there is room, and 1 if logits are finite."""
         image = frame[None].permute(0, 3, 1, 2).float()
-        image = (F.interpolate(image, input_size.shape, mode="bilinear") - self._mean) / self._std
+        corners = self._card.preprocessing.align_corners
+        image = F.interpolate(image, input_size.shape, mode="bilinear", align_corners=corners)
+        image = (image - self._mean) / self._std
         logits = self._network(image.to(self._dtype, memory_format=torch.channels_last))
-        resized = F.interpolate(
-            logits.contiguous(), frame.shape[:2], mode="bilinear", align_corners=self._align_corners
-        )
+        resized = resize_logits(logits.contiguous(), self._card, Size(*frame.shape[1::-1]))
         planes = result[:-1].view(-1, frame.shape[0] * frame.shape[1])
         torch.index_select(self._ids, 0, resized.argmax(1).flatten(), out=planes[0])
         if len(planes) > 1:
@@ -80,9 +82,10 @@ def staged_pipeline(make_slots: Callable[[Job], list[Slot]]) -> Start:
 
     def start(rgb: Rgb, input_size: Size, confidence: bool) -> Finish:
         free = free_slots(Job(Size.of(rgb), input_size, confidence))
-        slot = free.get()
+        slot, watch = free.get(), Stopwatch()
         try:
             np.copyto(slot.frame.numpy(), rgb)
+            watch.lap("prepare")
             slot.launch()
         except BaseException:
             free_slots.cache_clear()  # the device may still use this slot: start afresh
@@ -91,13 +94,15 @@ def staged_pipeline(make_slots: Callable[[Job], list[Slot]]) -> Start:
         def finish() -> Segmentation:
             try:
                 slot.wait()
+                watch.lap("network")  # with the transfers and all else in the graph
                 result: Mask = slot.result.numpy().copy()  # the next frame reuses the slot
             finally:
                 free.put(slot)
             if not result[-1]:
                 raise NotFiniteError
             planes = result[:-1].reshape(-1, *slot.frame.shape[:2])
-            return Segmentation(planes[0], (lambda: planes[1]) if confidence else None)
+            watch.lap("mask")
+            return Segmentation(planes[0], (lambda: planes[1]) if confidence else None, watch.laps)
 
         return finish
 

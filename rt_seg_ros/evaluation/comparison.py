@@ -1,19 +1,15 @@
 """Scores several contenders on one drive, in one set of classes."""
 
-import os
-import platform
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import torch
-
 from rt_seg_ros.classes import CITYSCAPES
 from rt_seg_ros.evaluation.common_classes import CommonClasses
 from rt_seg_ros.evaluation.contenders import Contender
 from rt_seg_ros.evaluation.drive import Drive
+from rt_seg_ros.evaluation.hardware import describe_hardware
 from rt_seg_ros.evaluation.tally import Tally, WorstFrame
 from rt_seg_ros.sources.label_sets import LABEL_SETS, LabelSet, find_label_set
 
@@ -51,25 +47,16 @@ def compare(
         "damage": drive.bag.damage if drive.bag else [],
         "classes": {each.name: each.color for each in common.classes},
         "merged_classes": common.merged_into,
-        "hardware": _hardware(),
+        "hardware": describe_hardware(),
         "runs": runs,
     }
     return Comparison(metrics, worst_frames)
 
 
-def _label_set(name: str | None, mask_set: LabelSet) -> LabelSet:
-    if name:
-        return find_label_set(name, mask_set.classes)
+def _label_set(given: LabelSet | str | None, mask_set: LabelSet) -> LabelSet:
+    if isinstance(given, LabelSet):
+        return given
+    if given:
+        return find_label_set(given, mask_set.classes)
     is_road_model = {c.name for c in mask_set.classes} <= {c.name for c in CITYSCAPES}
     return LABEL_SETS["train_ids"] if is_road_model else mask_set
-
-
-def _hardware() -> dict[str, Any]:
-    described = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    return {
-        "processor": described[1] if described else platform.machine(),
-        "cores": os.cpu_count(),
-        "gpu": torch.cuda.get_device_name() if torch.cuda.is_available() else None,
-        "python": platform.python_version(),
-        "torch": str(torch.__version__),
-    }

@@ -13,10 +13,11 @@ from rt_seg_ros.evaluation.mask_stores import (
     read_topic,
     recorded_label_set,
 )
-from rt_seg_ros.sources.datasets import is_dataset, open_dataset
 from rt_seg_ros.sources.footage import Footage, Frame
-from rt_seg_ros.sources.label_sets import LABEL_TOPIC
+from rt_seg_ros.sources.label_sets import LabelSet
+from rt_seg_ros.sources.layouts import is_dataset, open_dataset
 from rt_seg_ros.sources.opening import open_footage
+from rt_seg_ros.topics import LABEL_TOPIC
 
 if TYPE_CHECKING:
     from rt_seg_ros.sources.bag import Bag
@@ -27,7 +28,7 @@ class Drive:
     footage: Footage
     bag: "Bag | None" = None
     labels: MaskFiles | None = None
-    declared_label_set: str | None = None  # by the data set's layout, or by `pack`
+    declared_label_set: LabelSet | str | None = None  # by the data set's layout, or by `pack`
 
     def frames_to_pair(self) -> Iterator[Frame]:
         stamps: set[int] = set()
@@ -45,7 +46,8 @@ def open_drive(
         if labels:
             raise SettingError(f"{path} is a data set with labels of its own; drop --labels")
         dataset = open_dataset(path, split)
-        return Drive(dataset, None, MaskFiles(str(path), dataset.labels), dataset.label_set.name)
+        files = MaskFiles(str(path), dataset.labels, dataset.read_values)
+        return Drive(dataset, None, files, dataset.label_set)
 
     folder = Path(labels).expanduser() if labels else None
     others = [topic for topic in (labels, mask_topic) if topic]

@@ -2,7 +2,7 @@
 
 import re
 import tempfile
-from collections.abc import Container
+from collections.abc import Callable, Container
 from decimal import Decimal
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -14,7 +14,8 @@ from rt_seg_ros.images.messages import decode_mask
 from rt_seg_ros.sources.datasets import check_same_size
 from rt_seg_ros.sources.files import find_images
 from rt_seg_ros.sources.footage import NANOSECONDS, Frame, stamp_of, stamp_text
-from rt_seg_ros.sources.label_sets import LABEL_SET_SUFFIX, LabelSet
+from rt_seg_ros.sources.label_sets import LabelSet
+from rt_seg_ros.topics import LABEL_SET_SUFFIX
 
 if TYPE_CHECKING:
     from rt_seg_ros.sources.bag import Bag
@@ -23,8 +24,13 @@ if TYPE_CHECKING:
 class MaskFiles:
     """Keyed by the frames' names, or by their stamps."""
 
-    def __init__(self, origin: str, paths: "dict[str, Path] | dict[int, Path]") -> None:
-        self.origin = origin
+    def __init__(
+        self,
+        origin: str,
+        paths: "dict[str, Path] | dict[int, Path]",
+        read_values: Callable[[Path], Mask] = read_mask,
+    ) -> None:
+        self.origin, self._read_values = origin, read_values
         self._paths: dict[str | int, Path] = dict(paths.items())
 
     def __len__(self) -> int:
@@ -34,8 +40,8 @@ class MaskFiles:
         path = self._paths.get(frame.stamp) or self._paths.get(frame.name)
         if path is None:
             return None
-        mask, origin = read_mask(path), f"{path.name} of {self.origin}"
-        check_same_size(mask, frame, origin)
+        mask, origin = self._read_values(path), f"{path.name} of {self.origin}"
+        check_same_size(mask, frame.rgb, origin)
         label_set.check(mask, origin)
         return mask
 

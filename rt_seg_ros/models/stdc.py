@@ -61,6 +61,8 @@ class FeatureFusion(nn.Module):
 class STDC(Network):
     """`depths` counts the modules per stage. The optional heads only serve training."""
 
+    BACKBONE = ("stem", "stage8", "stage16", "stage32")
+
     def __init__(
         self,
         classes: int,

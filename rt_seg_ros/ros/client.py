@@ -2,8 +2,6 @@
 
 import os
 import subprocess
-import sys
-import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -12,7 +10,6 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-import yaml
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.qos import QoSProfile
@@ -21,10 +18,11 @@ from sensor_msgs.msg import Image
 from rt_seg_ros.errors import EngineError
 from rt_seg_ros.ros.environment import keep_private
 from rt_seg_ros.ros.player import check_topic, claim_camera_topic
+from rt_seg_ros.ros.processes import segmentation_process
 from rt_seg_ros.ros.session import command_node
 from rt_seg_ros.ros.subscription import reliability_for
 from rt_seg_ros.settings import ModelSettings
-from rt_seg_ros.sources.label_sets import MASK_TOPIC
+from rt_seg_ros.topics import CAMERA_TOPIC, MASK_TOPIC
 
 _OWN_NODE_PATIENCE, _USERS_NODE_PATIENCE = 180, 20  # seconds; a first start compiles
 _SECONDS_BEFORE_RESENDING = 5
@@ -119,29 +117,12 @@ def private_node(
 ) -> Iterator[NodeClient]:
     """Starts the node, and moves this whole process to a private ROS domain with it."""
     keep_private(os.environ)
-    width, height = settings.input_size or (0, 0)
-    parameters = {
-        "model": settings.model or "",
-        "weights": str(settings.weights or ""),
-        "input_width": width or 0,
-        "input_height": height or 0,
-        "device": settings.device,
-        "precision": settings.precision,
-    }
     with (
-        tempfile.NamedTemporaryFile("w", suffix=".yaml", encoding="utf-8") as file,
         command_node("rt_seg_client") as node,
+        segmentation_process(settings) as process,
+        closing(NodeClient(node, CAMERA_TOPIC, outputs, process)) as client,
     ):
-        yaml.safe_dump({"/**": {"ros__parameters": parameters}}, file, allow_unicode=True)
-        file.flush()
-        command = [sys.executable, "-m", "rt_seg_ros.ros.node", "--ros-args", "--params-file"]
-        process = subprocess.Popen([*command, file.name])
-        try:
-            with closing(NodeClient(node, "/camera/image_raw", outputs, process)) as client:
-                yield client
-        finally:
-            process.terminate()
-            process.wait()
+        yield client
 
 
 @contextmanager

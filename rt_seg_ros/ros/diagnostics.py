@@ -10,11 +10,12 @@ from rclpy.callback_groups import MutuallyExclusiveCallbackGroup
 
 from rt_seg_ros.ros.health import Level
 from rt_seg_ros.ros.session import steady_timer
+from rt_seg_ros.sources.footage import NANOSECONDS
 
 if TYPE_CHECKING:
     from rt_seg_ros.ros.pipeline import Pipeline
 
-_CHECKS_PER_SECOND = 5
+_CHECKS_PER_SECOND = 5  # while frames come; an idle node checks once
 _SILENCE_BEFORE_HINT = 3.0  # seconds
 
 log = logging.getLogger(__name__)
@@ -28,7 +29,8 @@ class Diagnostics:
         self._levels: list[bytes] = []
         self._checks = 0
         self._hints: dict[str, str] = {}  # the latest per silent camera
-        steady_timer(node, 1 / _CHECKS_PER_SECOND, self._check, MutuallyExclusiveCallbackGroup())
+        group = MutuallyExclusiveCallbackGroup()
+        self._timer = steady_timer(node, 1 / _CHECKS_PER_SECOND, self._check, group)
 
     def show(self, state: str) -> None:
         """For the times when no camera is served."""
@@ -44,8 +46,10 @@ class Diagnostics:
         else:
             statuses = [self._status(name, pipeline) for pipeline in subject]
         levels = [status.level for status in statuses]
+        is_idle = isinstance(subject, str) or all(each.topic in self._hints for each in subject)
+        self._timer.timer_period_ns = NANOSECONDS // (1 if is_idle else _CHECKS_PER_SECOND)
         self._checks += 1
-        if levels != self._levels or self._checks % _CHECKS_PER_SECOND == 0:
+        if is_idle or levels != self._levels or self._checks % _CHECKS_PER_SECOND == 0:
             array = DiagnosticArray(status=statuses)
             array.header.stamp = self._node.get_clock().now().to_msg()
             self._publisher.publish(array)

@@ -117,7 +117,7 @@ class SegmentationNode(LifecycleNode):
         from rt_seg_ros.ros.pipeline import Pipeline  # torch takes seconds to import
         from rt_seg_ros.segmenter import Segmenter
 
-        segmenter = Segmenter(*self._model.settings)
+        segmenter = Segmenter(*self._model.settings(self._settings.threads))
         return [Pipeline(self, name, camera, segmenter) for name, camera in self._cameras.items()]
 
     def _change_model(self, parameters: list[Any]) -> SetParametersResult:
@@ -142,7 +142,7 @@ class SegmentationNode(LifecycleNode):
     def _serve(self, model: ModelParameters) -> None:
         from rt_seg_ros.segmenter import Segmenter
 
-        segmenter = Segmenter(*model.settings)
+        segmenter = Segmenter(*model.settings(self._settings.threads))
         lanes = [pipeline.warm_lane(segmenter) for pipeline in self._pipelines]
         for pipeline, lane in zip(self._pipelines, lanes, strict=True):
             pipeline.switch_to(segmenter, lane)

@@ -21,6 +21,7 @@ from rt_seg_ros.ros.messages import image_message, jpeg_message
 
 # A bare depth means reliable and volatile, which reliable and best-effort subscribers both match.
 _MASK_DEPTH, _PICTURE_DEPTH = 5, 2
+_PICTURES = ("overlay", "overlay/compressed", "color", "confidence")
 
 Drawing = Callable[["Result"], Rgb | None]
 
@@ -87,7 +88,7 @@ class Outputs:
         self._mask = _Output(node, f"{self._base}/mask", attrgetter("mask"), _MASK_DEPTH)
         self._pictures = {
             topic: _Output(node, f"{self._base}/{topic}", attrgetter(topic.split("/")[0]))
-            for topic in ("overlay", "overlay/compressed", "color", "confidence")
+            for topic in _PICTURES
         }
         self._per_class: list[_Output] = []
         self._per_class_lock = threading.Lock()
@@ -114,12 +115,18 @@ class Outputs:
     def publish_mask(self, result: Result) -> None:
         self._mask.publish(result)
 
-    def publish_pictures(self, result: Result) -> None:
+    def publish_pictures(self, result: Result, before_each: Callable[[], None]) -> None:
         for output in self._pictures.values():
-            output.publish(result)
-        with self._per_class_lock:
-            for output in self._per_class if result.classes == self.classes else ():
+            if output.is_wanted:
+                before_each()
                 output.publish(result)
+        with self._per_class_lock:
+            wanted = [output for output in self._per_class if output.is_wanted]
+        for output in wanted:
+            before_each()
+            with self._per_class_lock:  # the model may have changed meanwhile
+                if result.classes == self.classes and output in self._per_class:
+                    output.publish(result)
 
     def close(self) -> None:
         self._label_info.close()
@@ -128,6 +135,15 @@ class Outputs:
     def _destroy(self, outputs: list[_Output]) -> None:
         for output in outputs:
             self._node.destroy_publisher(output.publisher)
+
+
+def picture_topics(classes: Classes) -> list[str]:
+    """Every image topic but the mask, below `segmentation/`."""
+    kinds = ("overlay", "mask")
+    return [
+        *_PICTURES,
+        *(f"classes/{name}/{kind}" for name in topic_names(classes) for kind in kinds),
+    ]
 
 
 def topic_names(classes: Classes) -> dict[str, SegmentClass]:

@@ -17,8 +17,8 @@ _SIDE = f"{INPUT_SIDES[0]} to {INPUT_SIDES[-1]}, or 0 to suit weights and camera
 class ModelParameters:
     """These can change while the node runs."""
 
-    model: str = parameter("", "stdc1 or stdc2; empty for the one in `weights`, else stdc1")
-    weights: str = parameter("", "Path of a .safetensors or .pth file; empty for the bundled one")
+    model: str = parameter("", "See `rt-seg models`; empty for the one in `weights`, else stdc1")
+    weights: str = parameter("", "A file, or a name such as cityscapes; empty for the bundled file")
     input_width: int = parameter(0, _SIDE, between=(0, INPUT_SIDES[-1]))
     input_height: int = parameter(0, _SIDE, between=(0, INPUT_SIDES[-1]))
     device: str = parameter("auto", "auto, cpu, cuda or cuda:N")
@@ -29,12 +29,13 @@ class ModelParameters:
             if getattr(self, name) not in (0, *INPUT_SIDES):
                 raise SettingError(f"{name} is {getattr(self, name)}; valid values: {_SIDE}")
 
-    @property
-    def settings(self) -> ModelSettings:
+    def settings(self, threads: int) -> ModelSettings:
         sides = self.input_width or None, self.input_height or None
         weights = Path(self.weights) if self.weights else None
         size = sides if any(sides) else None
-        return ModelSettings(self.model or None, weights, size, self.device, self.precision)
+        return ModelSettings(
+            self.model or None, weights, size, self.device, self.precision, threads
+        )
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,7 @@ class CameraParameters:
 @dataclass(frozen=True)
 class NodeParameters:
     cameras: str = parameter("", "Names such as front,rear; empty for one camera")
+    threads: int = parameter(0, "1 to 1024 cores to use, or 0 for all", between=(0, 1024))
     autostart: bool = parameter(True, "true, or false to leave the lifecycle to a manager")
     inference_timeout: float = parameter(
         30.0, "1 to 3600 seconds for one frame, then the node exits", between=(1.0, 3600.0)

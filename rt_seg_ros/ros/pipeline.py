@@ -26,6 +26,8 @@ from rt_seg_ros.ros.subscription import MatchingSubscription
 from rt_seg_ros.segmenter import Segmenter
 from rt_seg_ros.sources.footage import NANOSECONDS, stamp_of
 
+_PICTURE_GRACE = 0.1  # of a frame's time, so that pictures flow when no gap ever comes
+
 log = logging.getLogger(__name__)
 
 
@@ -61,6 +63,7 @@ class Pipeline:
         self._results: NewestSlot[Result] = NewestSlot()  # slow pictures never delay a mask
         self._progress = threading.Condition()
         self._started: list[float] = []  # when each unanswered frame was taken
+        self._grace_ends = 0.0
         self._closed = False
         self._failure: Exception | None = None
         loops = self._feed_lane, self._publish_masks, self._publish_pictures
@@ -121,7 +124,7 @@ class Pipeline:
         self._in_flight.put(None)
         with self._progress:
             self._closed = True
-            self._progress.notify()
+            self._progress.notify_all()
         for thread in self._threads:
             thread.join(max(0, deadline - time.monotonic()))
         self._outputs.close()
@@ -153,7 +156,9 @@ class Pipeline:
                 kept = rgb[: max(1, round(len(rgb) * (1 - self._parameters.crop_bottom)))]
                 future = lane.submit(kept, confidence=self._outputs.wants_confidence)
             except InputError as error:
-                self._started.pop()
+                with self._progress:
+                    self._started.pop()
+                    self._progress.notify_all()
                 self._reject(error)
             else:
                 self._frame_size, due = Size.of(kept), now + period
@@ -181,8 +186,9 @@ class Pipeline:
                 else:
                     self.health.count("dropped", time.monotonic())
             with self._progress:
-                self._started.pop(0)
-                self._progress.notify()
+                now = time.monotonic()
+                self._grace_ends = now + _PICTURE_GRACE * (now - self._started.pop(0))
+                self._progress.notify_all()
 
     def _publish(self, frame: _InFlight, segmentation: Segmentation) -> None:
         result = Result(frame.message.header, frame.rgb, segmentation, frame.segmenter.classes)
@@ -195,7 +201,16 @@ class Pipeline:
 
     def _publish_pictures(self) -> None:
         while result := self._results.take():
-            self._outputs.publish_pictures(result)
+            self._outputs.publish_pictures(result, self._wait_for_free_cores)
+
+    def _wait_for_free_cores(self) -> None:
+        """On a CPU, pictures wait for a gap between frames, or for the grace after a mask."""
+        with self._progress:
+            last_grace = self._grace_ends
+            if self.segmenter.engine.device.type == "cpu" and time.monotonic() > self._grace_ends:
+                self._progress.wait_for(
+                    lambda: self._closed or not self._started or self._grace_ends != last_grace
+                )
 
     def _reject(self, cause: Exception) -> None:
         self.health.rejection = str(cause)

@@ -4,7 +4,9 @@ import os
 import signal
 import sys
 import threading
+import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, NoReturn
 
@@ -33,10 +35,25 @@ def run_until_signalled(serve: Callable[[threading.Event], None]) -> NoReturn:
 
 
 def spin(executor: "Executor", node: Any, stop: threading.Event, check: Callable[[], None]) -> None:
+    """Python only sees a signal on this thread, so callbacks run on another.
+
+    That one can then sleep until there is work; each wake costs rclpy milliseconds.
+    """
     from rclpy.exceptions import InvalidHandle
 
+    def run_callbacks() -> None:
+        while not stop.is_set():
+            with suppress(InvalidHandle):  # a subscription was replaced while a message waited
+                executor.spin_once()
+
     executor.add_node(node)
-    while not stop.is_set():
-        with suppress(InvalidHandle):  # a subscription was replaced while a message waited
-            executor.spin_once(timeout_sec=0.25)  # Python only sees a signal between waits
-        check()
+    with ThreadPoolExecutor(1, "callbacks") as thread:
+        callbacks = thread.submit(run_callbacks)
+        try:
+            while not (stop.is_set() or callbacks.done()):
+                time.sleep(0.1)  # not stop.wait, whose lock the signal handler takes
+                check()
+        finally:
+            stop.set()
+            executor.create_task(lambda: None)  # ends the wait
+    callbacks.result()

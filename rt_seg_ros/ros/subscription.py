@@ -16,7 +16,7 @@ from rclpy.subscription import Subscription, SubscriptionEventCallbacks
 
 from rt_seg_ros.ros.session import steady_timer
 
-_CHECK_PERIOD = 0.5  # seconds
+_CHECK_PERIOD = 1.0  # seconds
 _HAS_MESSAGE_INFO = hasattr(Subscription, "CallbackType")  # Humble does not
 
 log = logging.getLogger(__name__)

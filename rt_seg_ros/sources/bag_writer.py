@@ -15,7 +15,8 @@ from rt_seg_ros.errors import SettingError
 from rt_seg_ros.images.messages import image_layout
 from rt_seg_ros.sources.bag import IMAGE, STRING
 from rt_seg_ros.sources.footage import NANOSECONDS, Frame
-from rt_seg_ros.sources.label_sets import LABEL_SET_SUFFIX, LABEL_SETS, LabelSet
+from rt_seg_ros.sources.label_sets import LABEL_SETS, LabelSet
+from rt_seg_ros.topics import LABEL_SET_SUFFIX
 
 
 class BagWriter:

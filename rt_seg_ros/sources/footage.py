@@ -54,6 +54,20 @@ class Footage(ABC):
         return Frame(name or f"{index:06d}", rgb, stamp, stamp)
 
 
+def spread_sample(footage: Footage, at_most: int) -> list[Rgb]:
+    """Evenly spaced over all of it, however long it turns out to be."""
+    kept: list[Rgb] = []
+    spacing = 1
+    for index, frame in enumerate(footage):
+        if index % spacing == 0:
+            kept.append(frame.rgb)
+        if len(kept) > at_most:
+            kept, spacing = kept[::2], 2 * spacing
+    if not kept:
+        raise InputError("no frame is readable; see the messages above")
+    return kept
+
+
 def paced(frames: Iterable[Frame], speed: float) -> Iterator[Frame]:
     """Yield each frame when it is due. After a stall it carries on, without a burst."""
     due, previous = 0.0, None

@@ -12,9 +12,6 @@ from rt_seg_ros.classes import CAMVID, CITYSCAPES, UNLABELLED, Classes, SegmentC
 from rt_seg_ros.errors import InputError, SettingError
 from rt_seg_ros.yaml_files import read_mapping
 
-LABEL_TOPIC, MASK_TOPIC = "/camera/labels", "/segmentation/mask"
-LABEL_SET_SUFFIX = "/label_set"  # of the String topic beside these that names their set
-
 
 @dataclass(frozen=True)
 class LabelSet:
@@ -39,9 +36,11 @@ class LabelSet:
     def check(self, values: Mask, origin: object) -> None:
         if unknown := self.unexplained(values):
             fitting = [name for name, each in LABEL_SETS.items() if not each.unexplained(values)]
+            others = f"as label set, try {' or '.join([*fitting, 'a mapping file'])}"
+            remedy = "add them there" if Path(self.name).is_file() else others
             raise InputError(
                 f"{origin} has the values {', '.join(map(str, unknown[:12]))}, which {self.name} "
-                f"cannot explain; as label set, try {' or '.join([*fitting, 'a mapping file'])}"
+                f"cannot explain; {remedy}"
             )
 
     def class_ids(self, values: Mask) -> Mask:

@@ -1,24 +1,33 @@
 """Training batches. Each depends only on the seed and its step, so a resumed run repeats none."""
 
+import os
+from collections.abc import Iterator
+from typing import Any
+
 import cv2
 import numpy as np
 import torch
 from numpy.random import Generator
 from torch import Tensor
+from torch.utils.data import DataLoader, Dataset
 
 from rt_seg_ros.arrays import Mask, Rgb, Size
 from rt_seg_ros.classes import UNLABELLED
+from rt_seg_ros.errors import InputError
 from rt_seg_ros.sources.datasets import LabelledFrames
 from rt_seg_ros.training.augment import imitate_other_camera, log_uniform, vary_exposure
 from rt_seg_ros.training.recipe import Recipe
+from rt_seg_ros.training.team import ALONE, Team
 
 _MAX_ROLL_DEGREES = 4
 _MAX_STRETCH = 1.15
+_MAX_WORKERS = 16
 
 
-class Batches:
-    def __init__(self, frames: LabelledFrames, recipe: Recipe) -> None:
-        self._frames, self._recipe = frames, recipe
+class Batches(Dataset[tuple[Tensor, Tensor]]):
+    def __init__(self, frames: LabelledFrames, recipe: Recipe, team: Team = ALONE) -> None:
+        self._frames, self._recipe, self._rank = frames, recipe, team.rank
+        self._share = team.share_of(recipe.batch_size)
         self._crop = Size(recipe.crop_width, recipe.crop_height)
         self._ids = [each.id for each in frames.classes]
         self._channel_of_id = np.full(256, UNLABELLED, np.uint8)
@@ -26,6 +35,26 @@ class Batches:
         self._pixels = np.stack(  # frames x classes
             [np.bincount(label.ravel(), minlength=256)[self._ids] for label in frames.labels]
         )
+        if np.count_nonzero(self._pixels.sum(0)) < 2:
+            raise InputError(
+                "the training masks hold fewer than two classes; 255 means unlabelled, so if it "
+                "marks a class, give that class `value: 255` in classes.yaml"
+            )
+
+    def from_step(self, step: int, device: torch.device) -> Iterator[Any]:
+        """While a GPU trains, the cores are free to prepare the next batches."""
+        on_gpu = device.type == "cuda"
+        cores = len(os.sched_getaffinity(0)) // int(os.environ.get("LOCAL_WORLD_SIZE", "1"))
+        workers = min(cores, _MAX_WORKERS) if on_gpu else 0
+        loader: Any = DataLoader(
+            self,
+            batch_size=None,
+            sampler=range(step, self._recipe.steps),
+            num_workers=workers,
+            multiprocessing_context="fork" if workers else None,  # shares the frames in memory
+            pin_memory=on_gpu,
+        )
+        return iter(loader)
 
     def class_weights(self) -> Tensor:
         shares = self._pixels.sum(0) / self._pixels.sum()
@@ -33,8 +62,8 @@ class Batches:
 
     def __getitem__(self, step: int) -> tuple[Tensor, Tensor]:
         """Channels-last NCHW images on 0-255, and NHW logit channels."""
-        rng = np.random.default_rng([self._recipe.seed, step])
-        crops = [self._sample(rng) for _ in range(self._recipe.batch_size)]
+        rng = np.random.default_rng([self._recipe.seed, step, self._rank])
+        crops = [self._sample(rng) for _ in range(self._share)]
         images, labels = (np.stack(part) for part in zip(*crops, strict=True))
         return (
             torch.from_numpy(images).permute(0, 3, 1, 2),

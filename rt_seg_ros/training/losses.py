@@ -1,4 +1,4 @@
-"""The losses of the STDC paper, in its authors' form. Targets are logit channels, or 255."""
+"""The papers' losses; STDC's are in its authors' form. Targets are logit channels, or 255."""
 
 import math
 
@@ -8,41 +8,56 @@ from torch.nn import functional as F
 
 from rt_seg_ros.classes import UNLABELLED
 from rt_seg_ros.models.blocks import Heads
+from rt_seg_ros.training.recipe import Recipe
 
 _HARD_BELOW_PROBABILITY = 0.7
 _KEPT_AT_LEAST = 1 / 16
 
 
-def total_loss(heads: Heads, target: Tensor, class_weights: Tensor, label_stride: int) -> Tensor:
-    """The sum over all heads, estimated on every `label_stride`-th row and column of the labels."""
-    size = [side // label_stride for side in target.shape[1:]]
+def total_loss(heads: Heads, target: Tensor, class_weights: Tensor, recipe: Recipe) -> Tensor:
+    """The sum over all heads."""
+    criterion = ohem_cross_entropy if recipe.loss == "ohem" else cross_entropy
 
-    def sample(labels: Tensor) -> Tensor:
-        return F.interpolate(labels[:, None].float(), size, mode="nearest-exact")[:, 0]
+    def aligned(logits: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
+        size = [side // recipe.label_stride for side in labels.shape[1:]]
+        size = list(logits.shape[2:]) if recipe.shrink_labels else size
+        return (
+            F.interpolate(logits.float().contiguous(), size, mode="bilinear"),
+            F.interpolate(labels[:, None].float(), size, mode="nearest-exact")[:, 0],
+        )
 
-    def resize(logits: Tensor) -> Tensor:
-        return F.interpolate(logits.contiguous(), size, mode="bilinear", align_corners=False)
+    def class_loss(head: Tensor) -> Tensor:
+        logits, labels = aligned(head, target)
+        return criterion(logits, labels.long(), class_weights)
 
-    classes = sample(target).long()
-    losses = [
-        ohem_cross_entropy(resize(logits), classes, class_weights)
-        for logits in (heads.main, *heads.auxiliary)
-    ]
+    loss = class_loss(heads.main)
+    for head in heads.auxiliary:
+        loss = loss + recipe.auxiliary_weight * class_loss(head)
     if heads.detail is not None:
-        losses.append(detail_loss(resize(heads.detail)[:, -1], sample(detail_target(target))))
-    return torch.stack(losses).sum()
+        logits, boundaries = aligned(heads.detail, detail_target(target))
+        loss = loss + detail_loss(logits[:, -1], boundaries)
+    return loss
+
+
+def cross_entropy(logits: Tensor, target: Tensor, class_weights: Tensor) -> Tensor:
+    """The weighted mean over the labelled pixels. Unlike torch's, it is 0 when there are none."""
+    losses = F.cross_entropy(logits, target, ignore_index=UNLABELLED, reduction="none")
+    return _mean(losses, target, class_weights, kept=target != UNLABELLED)
 
 
 def ohem_cross_entropy(logits: Tensor, target: Tensor, class_weights: Tensor) -> Tensor:
     """Online hard example mining: the weighted mean over the pixels that are not yet learnt."""
     losses = F.cross_entropy(logits, target, ignore_index=UNLABELLED, reduction="none").flatten()
     target = target.flatten()
-    labelled = target != UNLABELLED
     hard = losses.detach() > -math.log(_HARD_BELOW_PROBABILITY)
     minimum = int(target.numel() * _KEPT_AT_LEAST)
     if hard.sum() < minimum:
         hard[losses.detach().topk(minimum).indices] = True
-    weights = class_weights[target * labelled] * (hard & labelled)
+    return _mean(losses, target, class_weights, kept=hard & (target != UNLABELLED))
+
+
+def _mean(losses: Tensor, target: Tensor, class_weights: Tensor, *, kept: Tensor) -> Tensor:
+    weights = class_weights[target * kept] * kept
     return (losses * weights).sum() / weights.sum().clamp(min=1e-6)
 
 

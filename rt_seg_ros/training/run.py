@@ -1,95 +1,90 @@
 """A training run, from a recipe and a data set to weights files."""
 
-import json
-import logging
-from collections.abc import Iterator
 from dataclasses import asdict, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 from tqdm import tqdm
 
-from rt_seg_ros.arrays import Mask, Rgb, Size
-from rt_seg_ros.engines.int8 import calibrate
+from rt_seg_ros.arrays import Size
 from rt_seg_ros.engines.reference import reference_mask
 from rt_seg_ros.errors import SettingError
 from rt_seg_ros.evaluation.scores import score
-from rt_seg_ros.models.registry import build_network
-from rt_seg_ros.segmenter import Segmenter
-from rt_seg_ros.sources.datasets import LabelledFrames, open_dataset
-from rt_seg_ros.training.augment import imitate_other_camera
+from rt_seg_ros.input_sizes import InputSizes
+from rt_seg_ros.sources.datasets import LabelledFrames
+from rt_seg_ros.sources.layouts import open_dataset
+from rt_seg_ros.training.finishing import WEIGHTS_FILES, finish
+from rt_seg_ros.training.pictures import draw_curves, draw_samples
 from rt_seg_ros.training.recipe import Recipe
-from rt_seg_ros.training.trainer import Trainer
-from rt_seg_ros.weights.card import Card, Weights
-from rt_seg_ros.weights.native import save_weights
+from rt_seg_ros.training.team import join_team
+from rt_seg_ros.training.trainer import Trainer, read_state
+from rt_seg_ros.weights.card import Weights
 
-SCORES_VERSION = 1
-_CALIBRATION_FRAMES = 64
-_FLOAT_FILE, _INT8_FILE = "weights.safetensors", "weights_int8.safetensors"
-
-log = logging.getLogger(__name__)
+_CHECKPOINT = "checkpoint.pt"
+_SAMPLES = 4
 
 
 def train(recipe: Recipe, data: Path, out: Path, device: torch.device) -> None:
     """Train, or carry on from the checkpoint in `out`, then write and score the weights."""
-    dataset = open_dataset(data, "train")
-    training, validation = dataset.load(), open_dataset(data, "val").load()
-    trainer = Trainer(recipe, training, device)
-    checkpoint = out / "checkpoint.pt"
-    if checkpoint.exists():
-        trainer.resume(checkpoint)
-    elif any((out / name).exists() for name in (_FLOAT_FILE, _INT8_FILE)):
-        raise SettingError(f"{out} holds weights of another run; choose another --out")
-    out.mkdir(parents=True, exist_ok=True)
+    with join_team(device) as (team, own_device):
+        state = team.from_leader(_earlier_state(out) if team.leads else None)
+        dataset = open_dataset(data, "train")
+        training, validation = dataset.load(), open_dataset(data, "val").load()
+        trainer = Trainer(recipe, training, own_device, team)
+        if state:
+            trainer.resume(state, out / _CHECKPOINT)
+        del state
+        if not team.leads:
+            while trainer.step < recipe.steps:
+                trainer.advance()
+            return
+        card = replace(
+            trainer.weights.card,
+            scored_size=Size.of(validation.images[0]),
+            provenance={"data": dataset.credit, "recipe": asdict(recipe)},
+        )
+        weights = Weights(trainer.network, card)
+        out.mkdir(parents=True, exist_ok=True)
+        _lead(trainer, weights, validation, out)
+    finish(weights, recipe, training, validation, out)
 
-    card = Card(
-        model=recipe.model,
-        classes=training.classes,
-        scored_size=Size.of(validation.images[0]),
-        align_corners=False,
-        provenance={"data": dataset.credit, "recipe": asdict(recipe)},
-    )
+
+def _earlier_state(out: Path) -> dict[str, Any] | None:
+    if (out / _CHECKPOINT).exists():
+        return read_state(out / _CHECKPOINT)
+    if any((out / name).exists() for name in WEIGHTS_FILES):
+        raise SettingError(f"{out} holds weights of another run; choose another --out")
+    return None
+
+
+def _lead(trainer: Trainer, weights: Weights, validation: LabelledFrames, out: Path) -> None:
+    recipe = trainer.recipe
+
+    def is_due(every: int) -> bool:
+        return trainer.step % every == 0 or trainer.step == recipe.steps
+
     with tqdm(total=recipe.steps, initial=trainer.step, unit="step") as progress:
         while trainer.step < recipe.steps:
             progress.set_postfix(loss=f"{trainer.advance():.2f}", refresh=False)
             progress.update()
-            if trainer.step % recipe.checkpoint_every == 0 or trainer.step == recipe.steps:
-                trainer.save(checkpoint)
-            if trainer.step % recipe.validate_every == 0:
-                masks = _reference_masks(Weights(trainer.network.eval(), card), validation)
-                miou = score(validation, masks).miou
+            if is_due(recipe.validate_every):
+                miou = trainer.validations[trainer.step] = _validate(weights, validation, out)
                 progress.write(f"Step {trainer.step}: validation mIoU {miou:.1f}")
-
-    network = build_network(recipe.model, len(card.classes))  # without the training heads
-    network.load_state_dict(trainer.network.state_dict(), strict=False)
-    ranges = calibrate(Weights(network.eval(), card), _calibration_frames(training))
-    weights = Weights(network, replace(card, int8_ranges=ranges))
-    save_weights(weights, out / _FLOAT_FILE)
-    save_weights(weights, out / _INT8_FILE, int8=True)
-    _score_files(out, validation)
+            if is_due(recipe.checkpoint_every):
+                trainer.save(out / _CHECKPOINT)
+                draw_curves(trainer.losses, trainer.validations, out / "curves.png")
 
 
-def _reference_masks(weights: Weights, frames: LabelledFrames) -> Iterator[Mask]:
-    return (reference_mask(weights, rgb, Size.of(rgb)) for rgb in frames.images)
+def _validate(weights: Weights, frames: LabelledFrames, out: Path) -> float:
+    weights.network.eval()
+    input_size_for = InputSizes(weights.card, None)
 
+    def predict(rgb: Any) -> Any:
+        return reference_mask(weights, rgb, input_size_for(Size.of(rgb)))
 
-def _calibration_frames(frames: LabelledFrames) -> Iterator[Rgb]:
-    """Every second one is altered, so that the ranges suit other cameras too."""
-    rng = np.random.default_rng(0)
-    for count, index in enumerate(rng.permutation(len(frames.images))[:_CALIBRATION_FRAMES]):
-        image, label = frames.images[index], frames.labels[index]
-        yield imitate_other_camera(image, label, frames.classes, rng) if count % 2 else image
-
-
-def _score_files(out: Path, validation: LabelledFrames) -> None:
-    """Score what was written, as the node would run it."""
-    runs = []
-    for name, precision in ((_FLOAT_FILE, "fp32"), (_INT8_FILE, "fp32"), (_INT8_FILE, "auto")):
-        segmenter = Segmenter(weights=out / name, device="cpu", precision=precision)
-        scores = score(validation, (each.mask for each in segmenter.stream(validation.images)))
-        log.info("%s: validation mIoU %.2f", out / name, scores.miou)
-        engine = str(segmenter.engine)
-        runs.append({"weights": name, "engine": engine, "miou": scores.miou, "iou": scores.iou})
-    report = {"format_version": SCORES_VERSION, "runs": runs}
-    (out / "scores.json").write_text(json.dumps(report, indent=2) + "\n")
+    shown = np.unique(np.linspace(0, len(frames.images) - 1, _SAMPLES, dtype=int))
+    samples = [(frames.images[n], frames.labels[n], predict(frames.images[n])) for n in shown]
+    draw_samples(samples, frames.classes, out / "samples.png")
+    return score(frames, map(predict, frames.images)).miou

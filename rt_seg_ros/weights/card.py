@@ -1,7 +1,7 @@
 """A trained network, and all that must be known to run it correctly."""
 
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
 
 import numpy as np
 import torch
@@ -10,8 +10,10 @@ from torch import Tensor
 from rt_seg_ros.arrays import Mask, Size
 from rt_seg_ros.classes import Classes
 from rt_seg_ros.models.blocks import Network
+from rt_seg_ros.models.registry import build_network, inference_variant
 
 Int8Ranges = dict[str, tuple[float, float]]
+ONNX = "onnx"  # in place of a model's name
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,7 @@ class Preprocessing:
 
     mean: tuple[float, ...] = (123.675, 116.28, 103.53)
     std: tuple[float, ...] = (58.395, 57.12, 57.375)
+    align_corners: bool = False  # how the frame is resized
 
     def normalise(self, images: Tensor) -> Tensor:
         """NCHW in, NCHW out."""
@@ -37,6 +40,7 @@ class Card:
     preprocessing: Preprocessing = field(default_factory=Preprocessing)
     int8_ranges: Int8Ranges = field(default_factory=dict)  # of each convolution's input
     provenance: dict[str, Any] = field(default_factory=dict)  # data, licence, recipe, scores
+    resized: Literal["logits", "probabilities", "labels"] = "logits"  # to the frame's size
 
     @property
     def class_ids(self) -> Mask:
@@ -48,3 +52,10 @@ class Card:
 class Weights:
     network: Network
     card: Card
+
+    def without_training_heads(self) -> "Weights":
+        """A copy on the CPU, in eval mode."""
+        card = replace(self.card, variant=inference_variant(self.card.variant))
+        network = build_network(card.model, len(card.classes), card.variant)
+        network.load_state_dict(self.network.state_dict(), strict=False)
+        return Weights(network.eval(), card)

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 from torch import Tensor
 
@@ -14,8 +13,9 @@ from rt_seg_ros.arrays import Size
 from rt_seg_ros.classes import SegmentClass
 from rt_seg_ros.errors import WeightsError
 from rt_seg_ros.weights.card import Card, Preprocessing, Weights
+from rt_seg_ros.weights.tensors import State, TensorFile
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # version 1 lacks two keys of the card, whose defaults suit it
 _SCALE = ":scale"  # suffix of the tensor that holds an int8 kernel's step per output channel
 _SMALLEST_QUANTISED_KERNEL = 4096  # smaller ones cost accuracy and save nothing
 
@@ -28,7 +28,7 @@ def save_weights(weights: Weights, path: Path, *, int8: bool = False) -> None:
         if int8 and tensor.ndim == 4 and tensor.numel() >= _SMALLEST_QUANTISED_KERNEL:
             tensors[key], tensors[key + _SCALE] = quantise_kernel(tensors[key], largest=127)
     metadata = {"format_version": str(FORMAT_VERSION), "card": json.dumps(asdict(weights.card))}
-    unfinished = path.with_suffix(".part")
+    unfinished = path.with_name(f"{path.name}.part")
     unfinished.write_bytes(save(tensors, metadata))
     unfinished.replace(path)
 
@@ -39,19 +39,12 @@ def quantise_kernel(kernel: Tensor, *, largest: int) -> tuple[Tensor, Tensor]:
     return (kernel / step).round().to(torch.int8), step
 
 
-def read_native(path: Path) -> tuple[Card, dict[str, Tensor]]:
-    try:
-        with safe_open(path, framework="pt") as file:
-            metadata = file.metadata() or {}
-            tensors = {key: file.get_tensor(key) for key in file.keys()}  # noqa: SIM118
-    except SafetensorError as error:
-        raise WeightsError(f"{path} is cut off or damaged ({error}); copy it again") from error
-    if "card" not in metadata:
-        raise WeightsError(f"{path} was not written by rt_seg_ros; use the original .pth file")
-    if metadata.get("format_version") != str(FORMAT_VERSION):
+def translate(file: TensorFile) -> tuple[Card, State]:
+    path, tensors, metadata = file
+    if metadata.get("format_version") not in ("1", str(FORMAT_VERSION)):
         raise WeightsError(
             f"{path} has format version {metadata.get('format_version')}, and this release reads "
-            f"version {FORMAT_VERSION}; upgrade rt_seg_ros"
+            f"up to version {FORMAT_VERSION}; upgrade rt_seg_ros"
         )
     for key in [key for key in tensors if key + _SCALE in tensors]:
         tensors[key] = tensors[key] * tensors.pop(key + _SCALE)
@@ -62,13 +55,15 @@ def read_native(path: Path) -> tuple[Card, dict[str, Tensor]]:
 
 
 def _card(stored: dict[str, Any]) -> Card:
+    preprocessing = stored["preprocessing"]
+    mean, std = tuple(preprocessing["mean"]), tuple(preprocessing["std"])
     rebuilt: dict[str, Any] = {
         "classes": tuple(
             SegmentClass(each["id"], each["name"], tuple(each["color"]), tuple(each["covers"]))
             for each in stored["classes"]
         ),
         "scored_size": Size(*stored["scored_size"]),
-        "preprocessing": Preprocessing(**{k: tuple(v) for k, v in stored["preprocessing"].items()}),
+        "preprocessing": Preprocessing(**preprocessing | {"mean": mean, "std": std}),
         "int8_ranges": {name: tuple(span) for name, span in stored["int8_ranges"].items()},
     }
     return Card(**stored | rebuilt)

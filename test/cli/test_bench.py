@@ -1,15 +1,38 @@
+import json
 import re
+import subprocess
+import sys
 
 import pytest
 
-from rt_seg_ros.cli.main import main
+SMALL = ["--camera-size=160x96", "--input-size=96x64", "--rounds=2", "--seconds=0.1"]
 
 
-def test_both_contenders_and_their_ratio_are_shown(capsys):
-    assert main(["bench", "--camera-size=320x160", "--input-size=160x80", "--rounds=2"]) == 0
-    output = capsys.readouterr().out
-    ours, plain = (
-        float(re.search(rf"^{name} \(.*\) +([\d.]+)", output, re.MULTILINE)[1])
-        for name in ("rt_seg_ros", "plain PyTorch")
+def test_every_contender_is_timed_with_and_without_ros(tmp_path):
+    pytest.importorskip("rclpy")
+    command = [sys.executable, "-m", "rt_seg_ros", "bench", *SMALL, "--device=cpu", "--ros"]
+    done = subprocess.run(
+        [*command, "--out", tmp_path], capture_output=True, text=True, timeout=300
     )
-    assert float(re.search(r"([\d.]+) times", output)[1]) == pytest.approx(plain / ours, rel=0.2)
+    assert done.returncode == 0, done.stderr
+
+    results = json.loads((tmp_path / "bench.json").read_text())
+    ours, *others = results["contenders"]
+    assert [each["name"].split(",")[0] for each in others] == [
+        "plain PyTorch (eager fp32",
+        "deployed graph (ONNX Runtime",
+        "deployed graph (OpenVINO",
+    ]
+    ratios = [each["latency_ms"]["median"] / ours["latency_ms"]["median"] for each in others]
+    assert re.findall(r"([\d.]+) times as fast", done.stdout) == [f"{x:.1f}" for x in ratios]
+    for each in results["contenders"]:
+        assert 0 < sum(each["stages_ms"].values()) <= each["latency_ms"]["median"]
+    assert {
+        each["name"]: each["latency_ms"]["frames"] for each in results["ros"]["contenders"]
+    } == {
+        "without ROS": 2,
+        "node, mask only": 2,
+        "node, every output": 2,
+        "plain rclpy node": 2,
+    }
+    assert (tmp_path / "bench.png").read_bytes().startswith(b"\x89PNG")

@@ -59,3 +59,12 @@ def test_an_input_is_never_overwritten(tmp_path, street, source, capsys):
     assert segment(tmp_path / source, tmp_path, "--overwrite") == 1
     assert "among the inputs" in capsys.readouterr().err
     assert read_mask(tmp_path / "mask/a.png").shape == street.shape
+
+
+def test_the_crf_changes_only_a_little(tmp_path, street):
+    write_image(tmp_path / "a.png", cv2.resize(street, (240, 136)))
+    masks = []
+    for name, extra in (("plain", []), ("crf", ["--crf"])):
+        assert segment(tmp_path / "a.png", tmp_path / name, *extra) == 0
+        masks.append(cv2.imread(str(tmp_path / name / "mask/a.png"), cv2.IMREAD_UNCHANGED))
+    assert 0.9 < (masks[0] == masks[1]).mean() < 0.995

@@ -1,4 +1,4 @@
-"""Every engine against the reference. The CUDA ones run wherever CUDA exists."""
+"""Every engine against the reference."""
 
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -7,68 +7,18 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
-import torch
 
+from engine_support import ENGINES, FLOAT_ENGINES, StagedOnCpu
 from rt_seg_ros.arrays import Size
-from rt_seg_ros.engines.base import Engine, Lane, NotFiniteError
+from rt_seg_ros.engines.base import Lane, NotFiniteError
 from rt_seg_ros.engines.cpu import TorchEngine
-from rt_seg_ros.engines.cuda import CudaEngine
-from rt_seg_ros.engines.openvino import OpenVinoEngine
 from rt_seg_ros.engines.reference import check_engine, reference_logits, reference_mask
-from rt_seg_ros.engines.staged import FrameProgram, Slot, staged_pipeline
 from rt_seg_ros.errors import EngineError
-from rt_seg_ros.weights.card import Weights
-from support import needs_cuda
+from rt_seg_ros.weights.card import Preprocessing, Weights
 
 INPUT = Size(320, 192)
 
 
-class LateSlot(Slot):
-    """Reads its frame at the last moment, as a busy GPU would."""
-
-    def __init__(self, program, job):
-        super().__init__(job, pinned=False)
-        self.run = lambda: program(self.frame, job.input_size, self.result)
-
-    def launch(self):
-        self.result.fill_(99)
-
-    def wait(self):
-        self.run()
-
-
-class StagedOnCpu(Engine):
-    """All of the GPU engine but its streams and graphs."""
-
-    name = "staged"
-
-    def __init__(self, weights, precision="fp32"):
-        self.precision = precision
-        self.program = FrameProgram(weights, torch.device("cpu"), precision)
-
-    def open_pipeline(self):
-        return staged_pipeline(lambda job: [LateSlot(self.program, job) for _ in range(3)])
-
-
-def cuda(precision):
-    return pytest.param(
-        lambda weights: CudaEngine(weights, torch.device("cuda:0"), precision),
-        id=f"cuda-{precision}",
-        marks=needs_cuda,
-    )
-
-
-FLOAT_ENGINES = [
-    pytest.param(TorchEngine, id="torch"),
-    pytest.param(lambda weights: OpenVinoEngine(weights, "fp32"), id="openvino-fp32"),
-    pytest.param(StagedOnCpu, id="staged"),
-    cuda("fp32"),
-    cuda("fp16"),
-]
-ENGINES = [
-    *FLOAT_ENGINES,
-    pytest.param(lambda weights: OpenVinoEngine(weights, "int8"), id="openvino-int8"),
-]
 CONFIDENCE_ERROR = {"fp32": 0.6, "fp16": 1.5, "int8": 5}
 AGREEMENT = {"fp32": 0.997, "fp16": 0.99, "int8": 0.96}
 
@@ -79,11 +29,18 @@ def distinct_frames(street, count):
 
 
 @pytest.mark.parametrize("build", ENGINES)
-@pytest.mark.parametrize(("corners", "confidence"), [(False, False), (True, True)])
+@pytest.mark.parametrize(
+    ("convention", "confidence"),
+    [
+        ({}, False),
+        ({"align_corners": True, "preprocessing": Preprocessing(align_corners=True)}, True),
+        ({"resized": "probabilities"}, True),
+    ],
+)
 def test_results_match_the_reference_as_the_size_changes(
-    build, corners, confidence, weights, street
+    build, convention, confidence, weights, street
 ):
-    weights = Weights(weights.network, replace(weights.card, align_corners=corners))
+    weights = Weights(weights.network, replace(weights.card, **convention))
     engine = build(weights)
     start = engine.open_pipeline()
     for frame_size, input_size in [((640, 360), INPUT), ((333, 201), Size(301, 163))]:
@@ -164,14 +121,3 @@ def test_self_check_notices_swapped_channels_mirroring_and_shifts(
     engine.precision = precision
     with pytest.raises(EngineError, match="disagrees with the PyTorch reference"):
         check_engine(engine, weights, street, INPUT)
-
-
-@needs_cuda
-def test_cuda_streams_keep_order_under_load(weights, street):
-    frames = [cv2.resize(frame, (1024, 512)) for frame in distinct_frames(street, 7)]
-    engine = CudaEngine(weights, torch.device("cuda:0"), "fp16")
-    with closing(Lane(engine, lambda size: INPUT)) as lane:
-        expected = [lane.submit(frame).result().mask for frame in frames]
-        futures = [lane.submit(frames[n % 7]) for n in range(700)]
-    for n, future in enumerate(futures):
-        assert (future.result().mask == expected[n % 7]).mean() > 0.999

@@ -75,16 +75,34 @@ print(segmenter.engine, segmenter(RenderedDrive().frame(9)).mask[[-9, 9], 320])
     assert "Running in fp32 without OpenVINO" in done.stderr
 
 
-def test_telemetry_is_off_before_openvino_is_imported():
-    done = run_python("""
+@pytest.mark.parametrize(
+    ("library", "variable", "module"),
+    [
+        ("openvino", "OPENVINO_TELEMETRY_OPTOUT", "engines.openvino"),
+        ("onnxruntime", "ORT_DISABLE_TELEMETRY", "weights.onnx_export"),
+    ],
+)
+def test_telemetry_is_off_before_a_library_is_imported(library, variable, module):
+    done = run_python(f"""
 import os, sys
-os.environ.pop("OPENVINO_TELEMETRY_OPTOUT", None)
+os.environ.pop("{variable}", None)
 class Watcher:
     def find_spec(name, *_):
-        if name == "openvino":
-            print(os.environ.get("OPENVINO_TELEMETRY_OPTOUT"), flush=True)
+        if name == "{library}":
+            print(os.environ.get("{variable}"), flush=True)
             os._exit(0)
 sys.meta_path.insert(0, Watcher)
-import rt_seg_ros.engines.openvino
+import rt_seg_ros.{module}
 """)
     assert done.stdout == "1\n"
+
+
+def test_threads_limits_every_library():
+    done = run_python("""
+import cv2, torch
+from rt_seg_ros import Segmenter
+segmenter = Segmenter(device="cpu", input_size=(64, 64), threads=1)
+model = segmenter.engine._compiled(segmenter.input_size_for(segmenter.card.scored_size))
+print(model.get_property("INFERENCE_NUM_THREADS"), torch.get_num_threads(), cv2.getNumThreads())
+""")
+    assert done.stdout == "1 1 1\n"

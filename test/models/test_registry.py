@@ -1,28 +1,127 @@
+"""What every registered model must do. A new one is covered without a change here."""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
 import pytest
 import torch
+from torch.optim.swa_utils import update_bn
 
+from engine_support import ENGINES
+from rt_seg_ros.arrays import Size
+from rt_seg_ros.classes import CAMVID
+from rt_seg_ros.engines.calibration import measure_ranges
+from rt_seg_ros.engines.reference import check_engine, network_input, reference_mask
 from rt_seg_ros.errors import SettingError
-from rt_seg_ros.models.blocks import fold_batch_norm
+from rt_seg_ros.input_sizes import InputSizes
 from rt_seg_ros.models.registry import MODELS, build_network
+from rt_seg_ros.sources.datasets import LabelledFrames
+from rt_seg_ros.training.recipe import Recipe, read_recipe
+from rt_seg_ros.training.trainer import Trainer
+from rt_seg_ros.weights.card import Preprocessing, Weights
+from rt_seg_ros.training.batches import Batches
+from rt_seg_ros.weights.loading import load_weights
+from rt_seg_ros.weights.native import save_weights
+from rt_seg_ros.weights.onnx_export import Layout, export
+from support import ROAD, ROOT, SKY, sky_over_road
+
+FRAME, IS_SKY = sky_over_road(32)
+LABEL = np.where(IS_SKY, SKY, ROAD).astype(np.uint8)
+
+# From the operator list of TensorRT's ONNX parser.
+TENSORRT_OPERATORS = """Add ArgMax AveragePool BatchNormalization Cast Concat Conv DepthToSpace Div
+Gather MatMul MaxPool Mul PRelu ReduceMean Relu Reshape Resize Sigmoid Slice Split Squeeze Sub
+Transpose Unsqueeze"""
 
 
-@pytest.mark.parametrize(("model", "count"), [("stdc1", 8_275_123), ("stdc2", 12_305_587)])
-def test_networks_have_the_published_widths(model, count):
-    assert sum(p.numel() for p in build_network(model, 19).parameters()) == count
+@pytest.fixture(scope="module", params=MODELS)
+def fitted(request):
+    """Trained on one frame, in its bundled form where it has one."""
+    bundled = ROOT / f"config/train_{request.param}_camvid.yaml"
+    recipe = Recipe(
+        model=request.param,
+        variant=read_recipe(bundled).variant if bundled.exists() else {},
+        optimiser="sgd",
+        learning_rate=0.004,
+        weight_decay=0,
+        steps=14,
+        warmup_steps=2,
+        batch_size=3,
+        crop_width=96,
+        crop_height=64,
+        min_scale=1,
+        max_scale=1,
+        other_camera_share=0,
+    )
+    frames = LabelledFrames([FRAME], [LABEL], CAMVID)
+    trainer = Trainer(recipe, frames, torch.device("cpu"))
+    while trainer.step < recipe.steps:
+        trainer.advance()
+    # So few steps leave the running statistics behind.
+    update_bn(
+        [Preprocessing().normalise(Batches(frames, recipe)[n][0]) for n in range(3)],
+        trainer.network,
+    )
+    weights = trainer.weights.without_training_heads()
+    image = network_input(torch.tensor(FRAME), weights.card, Size.of(FRAME))
+    ranges = measure_ranges(weights.network, [image])
+    return Weights(weights.network, replace(weights.card, int8_ranges=ranges))
 
 
-@pytest.mark.parametrize("model", MODELS)
-@pytest.mark.parametrize(("height", "width"), [(1, 1), (33, 71), (64, 96)])
-def test_any_size_gives_logits_that_folding_keeps(model, height, width):
-    torch.manual_seed(0)
-    network = build_network(model, 5)
-    network(torch.randn(2, 3, 64, 64))  # moves the batch norms off their neutral start
-    image = torch.randn(1, 3, height, width)
-    logits = network.eval()(image)
-    assert logits.shape == (1, 5, -(-height // 8), -(-width // 8))
-    torch.testing.assert_close(fold_batch_norm(network)(image), logits, atol=1e-4, rtol=1e-4)
+def test_a_few_steps_fit_one_frame(fitted):
+    assert (reference_mask(fitted, FRAME, Size.of(FRAME)) == LABEL).mean() > 0.9
 
 
-def test_unknown_model_lists_the_known_ones():
-    with pytest.raises(SettingError, match="model is 'unet'; valid values: stdc1, stdc2"):
-        build_network("unet", 19)
+@pytest.mark.parametrize("build", ENGINES)
+def test_each_engine_matches_the_reference_at_odd_and_tiny_sizes(fitted, build):
+    engine = build(fitted)
+    check_engine(engine, fitted, cv2.resize(FRAME, (131, 83)), Size(101, 67))
+    check_engine(engine, fitted, FRAME[:1, :1], InputSizes(fitted.card, None)(Size(1, 1)))
+
+
+def test_saving_and_loading_keeps_it(fitted, tmp_path):
+    save_weights(fitted, tmp_path / "w.safetensors")
+    loaded, image = load_weights(tmp_path / "w.safetensors"), torch.randn(1, 3, 33, 71)
+    assert loaded.card == fitted.card
+    assert torch.equal(loaded.network(image), fitted.network(image))
+
+
+def test_it_exports_in_operators_that_tensorrt_takes(fitted, tmp_path):
+    onnx = pytest.importorskip("onnx")
+    export(fitted, Layout(Size(160, 120), preprocess=True, argmax=True), tmp_path / "a.onnx")
+    used = {node.op_type for node in onnx.load(tmp_path / "a.onnx").graph.node}
+    assert used <= set(TENSORRT_OPERATORS.split())
+
+
+@pytest.mark.parametrize(
+    ("model", "variant", "count"),
+    [
+        ("stdc1", {}, 8_275_123),
+        ("stdc2", {}, 12_305_587),
+        ("icnet", {"depth": 101, "auxiliary_heads": True}, 66_819_961),
+        ("duc_hdc", {}, 65_038_464),
+        ("gff", {}, 72_686_199),
+        ("fcenet", {}, 567_650),
+    ],
+)
+def test_networks_have_the_published_widths(model, variant, count):
+    with torch.device("meta"):
+        assert sum(p.numel() for p in build_network(model, 19, variant).parameters()) == count
+
+
+@pytest.mark.parametrize(
+    ("model", "variant", "message"),
+    [
+        ("unet", {}, "model is 'unet'; valid values: stdc1, stdc2, icnet"),
+        ("icnet", {"depth": 34}, "depth is '34'; valid values: 18, 50, 101"),
+        ("gff", {"fusion": "sum"}, "valid values: gff, gated_fpn, fpn, add, concat"),
+        ("gff", {"width": "wide"}, "does not fit gff"),
+        ("fcenet", {"depth": 18}, "its options: rates, context_units"),
+        ("duc_hdc", {"aspp_rates": []}, "aspp_rates"),
+        ("fcenet", {"rates": [0]}, "rates"),
+    ],
+)
+def test_mistakes_name_the_valid_values(model, variant, message):
+    with pytest.raises(SettingError, match=message), torch.device("meta"):
+        build_network(model, 19, variant)

@@ -1,13 +1,34 @@
+from dataclasses import replace
+
 import pytest
+import torch
 
+from rt_seg_ros.classes import CITYSCAPES
 from rt_seg_ros.errors import SettingError
+from rt_seg_ros.models.registry import MODELS
+from rt_seg_ros.sources.datasets import LabelledFrames
 from rt_seg_ros.training.recipe import Recipe, read_recipe
-from support import ROOT
+from rt_seg_ros.training.trainer import Trainer
+from rt_seg_ros.weights.catalogue import BUNDLED_MIOU
+from rt_seg_ros.weights.loading import bundled_file, load_weights
+from support import ROOT, sky_over_road
 
 
-def test_the_bundled_weights_came_from_the_bundled_recipe(weights):
-    recipe = read_recipe(ROOT / "config/train_stdc1_camvid.yaml")
-    assert recipe == Recipe(**weights.card.provenance["recipe"])
+@pytest.mark.parametrize("model", BUNDLED_MIOU)
+def test_the_bundled_weights_came_from_the_bundled_recipe(model):
+    recipe = read_recipe(ROOT / f"config/train_{model}_camvid.yaml")
+    assert recipe == Recipe(**load_weights(bundled_file(model)).card.provenance["recipe"])
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_the_papers_recipes_give_a_loss_that_reaches_every_parameter(model):
+    recipe = read_recipe(ROOT / f"config/train_{model}_cityscapes.yaml")
+    recipe = replace(recipe, backbone="", batch_size=2, crop_width=48, crop_height=48)
+    frame, is_sky = sky_over_road(32)
+    frames = LabelledFrames([frame], [is_sky.astype("uint8")], CITYSCAPES[:2])
+    trainer = Trainer(recipe, frames, torch.device("cpu"))
+    assert trainer.advance() > 0
+    assert all(each.grad is not None for each in trainer.network.parameters())
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
@@ -26,6 +47,10 @@ def test_recipes_as_people_save_them(tmp_path, encoding):
         ("learning_rate: 0,01", "learning_rate in .* is '0,01'"),
         ("model: unet", "valid values: stdc1"),
         ("min_scale: 3", "above max_scale"),
+        ("optimiser: adam", "valid values: muon, sgd"),
+        ("shrink_labels: sure", "valid: true or false"),
+        ("score_scales: [1, 40]", "score_scales in .* is 40"),
+        ("frozen_stages: 2", "add backbone or weights"),
     ],
 )
 def test_mistakes_are_named(tmp_path, text, cause):

@@ -11,11 +11,12 @@ from rt_seg_ros import Segmenter
 from rt_seg_ros.cli.main import main
 from rt_seg_ros.errors import InputError, SettingError
 from rt_seg_ros.images.files import write_image
-from rt_seg_ros.sources.datasets import open_dataset
+from rt_seg_ros.sources.layouts import open_dataset
 from rt_seg_ros.training.batches import Batches
 from rt_seg_ros.training.recipe import Recipe
-from rt_seg_ros.training.trainer import Trainer
-from support import ROAD, SKY
+from rt_seg_ros.training.team import Team
+from rt_seg_ros.training.trainer import Trainer, read_state
+from support import ROAD, SKY, needs_cuda
 
 SMALL = {
     "variant": {"auxiliary_heads": True, "detail_channels": 1},
@@ -53,16 +54,24 @@ def test_training_learns_and_its_output_runs(data, tmp_path):
     assert json.loads((out / "scores.json").read_text())["runs"][0]["iou"]["sky"] > 70
 
 
-def test_resuming_gives_the_uninterrupted_result(data, tmp_path):
+@pytest.mark.parametrize("version", [1, 2])
+def test_resuming_gives_the_uninterrupted_result(version, data, tmp_path, weights):
     recipe, frames = Recipe(**SMALL), open_dataset(data, "train").load()
     straight, resumed = Trainer(recipe, frames, CPU), Trainer(recipe, frames, CPU)
     straight.advance()
-    straight.save(tmp_path / "checkpoint.pt")
-    resumed.resume(tmp_path / "checkpoint.pt")
+    straight.save(path := tmp_path / "checkpoint.pt")
+    state = torch.load(path)
+    if version == 1:
+        state["optimisers"][0]["param_groups"][0].pop("factor")
+        state["optimisers"][1]["param_groups"][0].pop("factor")
+        first_recipe = {key: state["recipe"][key] for key in weights.card.provenance["recipe"]}
+        kept = {key: state[key] for key in ("network", "optimisers")}
+        torch.save(kept | {"format_version": 1, "step": 1, "recipe": first_recipe}, path)
+    resumed.resume(read_state(path), path)
     assert [resumed.advance() for _ in range(2)] == [straight.advance() for _ in range(2)]
 
     with pytest.raises(SettingError, match="trained with seed 0, not 1"):
-        Trainer(replace(recipe, seed=1), frames, CPU).resume(tmp_path / "checkpoint.pt")
+        Trainer(replace(recipe, seed=1), frames, CPU).resume(read_state(path), path)
 
 
 def test_crops_keep_image_and_label_together(data):
@@ -72,6 +81,22 @@ def test_crops_keep_image_and_label_together(data):
     for step in range(10):
         images, channels = batches[step]
         assert (np.where(images[:, 1] > 130, SKY, ROAD) == ids[channels]).mean() > 0.98
+
+
+def test_each_process_of_a_team_gets_its_own_share(data):
+    frames, recipe = open_dataset(data, "train").load(), Recipe(**SMALL)
+    first, second = (Batches(frames, recipe, Team(rank, 2))[0][0] for rank in (0, 1))
+    assert len(first) == len(second) == 2
+    assert not torch.equal(first, second)
+    with pytest.raises(SettingError, match="cannot be shared by 3 processes"):
+        Batches(frames, recipe, Team(0, 3))
+
+
+@needs_cuda
+def test_a_gpu_trains_in_mixed_precision(data):
+    trainer = Trainer(Recipe(**SMALL), open_dataset(data, "train").load(), torch.device("cuda:0"))
+    losses = [trainer.advance() for _ in range(SMALL["steps"])]
+    assert losses[-1] < losses[0] / 2
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ import pytest
 from rt_seg_ros import Segmenter
 from rt_seg_ros.evaluation.scores import score
 from rt_seg_ros.images.files import read_rgb
-from rt_seg_ros.sources.datasets import open_dataset
+from rt_seg_ros.sources.layouts import open_dataset
 from rt_seg_ros.sources.opening import open_footage
 from support import ROAD, SKY, assert_road_and_sky, share_of, shared
 

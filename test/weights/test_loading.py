@@ -39,9 +39,11 @@ def test_bundled_weights_are_small_and_announce_themselves_once(caplog):
 @pytest.mark.parametrize(
     ("model", "path", "message"),
     [
-        ("stdc2", None, "stdc2 has no bundled weights; set `weights`"),
+        ("stdc2", None, "stdc2 has no bundled weights; set `weights` to cityscapes"),
         ("stdc2", BUNDLED, "hold stdc1, not stdc2; set model to stdc1"),
         ("stdc1", "nowhere.pth", "nowhere.pth is not a file"),
+        ("icnet", "citiscapes", r"catalogue name \(one of cityscapes, cityscapes_80k"),
+        ("gff", "cityscapes", "gff has none to download"),
     ],
 )
 def test_impossible_choices_name_a_remedy(model, path, message):
@@ -53,13 +55,13 @@ def test_impossible_choices_name_a_remedy(model, path, message):
     ("write", "message"),
     [
         (lambda path: path.write_bytes(b""), "cut off, damaged or no checkpoint"),
-        (lambda path: path.write_text("<!DOCTYPE html><p>Sign in"), "no checkpoint"),
+        (lambda path: path.write_text("<!DOCTYPE html><p>Sign in"), "is a web page"),
         (lambda path: path.write_bytes(BUNDLED.read_bytes()[:99_999]), "cut off or damaged"),
-        (lambda path: torch.save([1, 2], path), "holds no STDC"),
-        (lambda path: save_file({"a": torch.ones(1)}, path), "not written by rt_seg_ros"),
+        (lambda path: torch.save([1, 2], path), "holds no network"),
+        (lambda path: save_file({"a": torch.ones(1)}, path), "holds no network"),
         (
-            lambda path: save_file({}, path, {"card": "{}", "format_version": "2"}),
-            "format version 2.*upgrade",
+            lambda path: save_file({}, path, {"card": "{}", "format_version": "3"}),
+            "format version 3.*upgrade",
         ),
     ],
 )

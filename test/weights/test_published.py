@@ -1,12 +1,12 @@
-import json
 import os
-import runpy
+import struct
 from collections import deque
 
 import numpy as np
 import pytest
 import torch
 
+from parity_support import published_state, saved, synthetic
 from rt_seg_ros import Segmenter, load_model
 from rt_seg_ros.classes import CITYSCAPES
 from rt_seg_ros.errors import WeightsError
@@ -14,42 +14,58 @@ from rt_seg_ros.weights.loading import load_weights
 from support import shared
 
 
-def synthetic():
-    return runpy.run_path(str(shared("parity/synthetic_weights.py")))
-
-
-def published_state(name):
-    keys = json.loads(shared(f"parity/{name}/keys.json").read_text())["keys"]
-    tensor = synthetic()["tensor"]
-    return {key: torch.as_tensor(tensor(key, about["shape"])) for key, about in keys.items()}
-
-
 @pytest.fixture(scope="module")
 def mmseg_state():
     return published_state("mmseg_stdc1")
 
 
-def saved(content, path, **options):
-    torch.save(content, path, **options)
+def saved_by_mxnet(state, path):
+    """In the layout of MXNet 1.x."""
+    with path.open("wb") as file:
+        file.write(struct.pack("<3Q", 0x112, 0, len(state)))
+        for tensor in state.values():
+            header = 0xF993FAC9, 0, tensor.ndim, *tensor.shape, 1, 0, 0
+            file.write(struct.pack(f"<IiI{tensor.ndim}q3i", *header) + tensor.numpy().tobytes())
+        file.write(struct.pack("<Q", len(state)))
+        for name in (f"{'aux' if 'moving' in key else 'arg'}:{key}" for key in state):
+            file.write(struct.pack("<Q", len(name)) + name.encode())
     return path
 
 
-@pytest.mark.parametrize("name", ["mmseg_stdc1", "mmseg_stdc2", "official_stdc1", "official_stdc2"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("mmseg_stdc1", "mmseg_stdc2", "official_stdc1", "official_stdc2"),
+        *("mmseg_icnet_r18", "mmseg_icnet_r50", "official_duc_hdc_r101"),
+    ],
+)
 def test_every_head_matches_the_reference_code(name, tmp_path):
-    state, is_mmseg = published_state(name), name.startswith("mmseg")
-    content = {"meta": {}, "state_dict": state} if is_mmseg else state
-    network = load_model(
-        saved(content, tmp_path / "a.pth", _use_new_zipfile_serialization=is_mmseg)
-    )
-    expected = np.load(shared(f"parity/{name}/expected.npz"))
-    for height, width in ((128, 256), (97, 161)):
-        image = torch.from_numpy(synthetic()["image"](height, width))
-        with torch.no_grad():
-            _, (aux8, aux16), detail = network.heads(image)
-            outputs = {"logits": network(image), "aux8": aux8, "aux16": aux16, "detail": detail}
-        for head, output in outputs.items():
-            wanted = expected[f"{head}_{height}x{width}"]
-            assert np.abs(output.numpy() - wanted).max() <= 1e-4 * np.abs(wanted).max(), head
+    state, path, step = published_state(name), tmp_path / "published", 3 if "duc" in name else 1
+    if name.startswith("mmseg"):
+        saved({"meta": {}, "state_dict": state}, path)
+    elif "duc" in name:
+        saved_by_mxnet(state, path)
+    else:
+        saved(state, path, _use_new_zipfile_serialization=False)
+    network = load_model(path).requires_grad_(False)
+    path.unlink()
+    for key, wanted in np.load(shared(f"parity/{name}/expected.npz")).items():
+        head, size = key.split("_")
+        image = torch.from_numpy(synthetic()["image"](*map(int, size.split("x"))))
+        if head == "logits":
+            found = network(image)
+        else:
+            heads = network.heads(image)
+            found = heads.detail if head == "detail" else heads.auxiliary[head == "aux16"]
+        error = np.abs(found.numpy()[..., ::step, ::step] - wanted).max()
+        assert error <= 1e-4 * np.abs(wanted).max(), key
+
+
+def test_a_cut_off_mxnet_file_is_named(tmp_path):
+    path = saved_by_mxnet({"conv1_1_3x3_s2_weight": torch.ones(9)}, tmp_path / "a.params")
+    path.write_bytes(path.read_bytes()[:70])
+    with pytest.raises(WeightsError, match=r"a\.params is cut off"):
+        load_weights(path)
 
 
 def test_published_file_runs_in_fp32_and_says_so(mmseg_state, tmp_path, street, caplog):

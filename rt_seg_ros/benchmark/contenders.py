@@ -1,0 +1,135 @@
+"""The ways from a frame to a camera-size mask. Each imports only what a node of its kind would."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import cv2
+import numpy as np
+
+from rt_seg_ros.arrays import Mask, Rgb, Size
+from rt_seg_ros.process import reuse_large_buffers
+from rt_seg_ros.settings import ModelSettings
+from rt_seg_ros.stopwatch import Stopwatch
+
+Stages = dict[str, float]  # milliseconds to prepare the frame, in the network, and for the mask
+
+
+class Contender(ABC):
+    name: str
+
+    @abstractmethod
+    def segment(self, rgb: Rgb) -> tuple[Mask, Stages]: ...
+
+    def stream(self, frames: Iterable[Rgb]) -> Iterator[object]:
+        """As fast as it can."""
+        return map(self.segment, frames)
+
+
+class Ours(Contender):
+    def __init__(self, settings: ModelSettings) -> None:
+        from rt_seg_ros.segmenter import Segmenter
+
+        reuse_large_buffers()
+        self._segmenter = Segmenter(*settings)
+        self.name = f"rt_seg_ros ({self._segmenter.engine})"
+
+    def segment(self, rgb: Rgb) -> tuple[Mask, Stages]:
+        result = self._segmenter(rgb)
+        return result.mask, result.stages
+
+    def stream(self, frames: Iterable[Rgb]) -> Iterator[object]:
+        return self._segmenter.stream(frames)
+
+
+class Baseline(NamedTuple):
+    """What the others need to run the same network."""
+
+    file: Path
+    input_size: Size
+    mean: tuple[float, ...]
+    std: tuple[float, ...]
+    device: str
+    threads: int
+
+
+class PlainPyTorch(Contender):
+    name = "plain PyTorch (eager fp32, 19 classes)"
+
+    def __init__(self, baseline: Baseline) -> None:
+        import torch
+
+        from rt_seg_ros.weights.loading import load_model
+
+        if baseline.threads:
+            torch.set_num_threads(baseline.threads)
+        self._baseline = baseline
+        self._network = load_model(baseline.file).to(baseline.device).requires_grad_(False)
+        statistics = torch.tensor([baseline.mean, baseline.std], device=baseline.device)
+        self._mean, self._std = statistics[..., None, None]
+
+    def segment(self, rgb: Rgb) -> tuple[Mask, Stages]:
+        import torch
+
+        watch, device = Stopwatch(), self._baseline.device
+        image = torch.from_numpy(cv2.resize(rgb, self._baseline.input_size)).to(device)
+        image = (image.permute(2, 0, 1).contiguous()[None] - self._mean) / self._std
+        watch.lap("prepare")
+        logits = self._network(image)
+        if logits.is_cuda:
+            torch.cuda.synchronize(device)
+        watch.lap("network")
+        logits = torch.nn.functional.interpolate(logits, rgb.shape[:2], mode="bilinear")
+        mask = logits.argmax(1)[0].byte().cpu().numpy()
+        watch.lap("mask")
+        return mask, watch.laps
+
+
+class _DeployedGraph(Contender):
+    """As mmsegmentation deploys: labels at the input's size, which are then enlarged."""
+
+    def __init__(self, baseline: Baseline) -> None:
+        self._size = baseline.input_size
+        self._mean, self._std = np.array([baseline.mean, baseline.std], np.float32)[..., None, None]
+
+    @abstractmethod
+    def _infer(self, image: Any) -> Any: ...
+
+    def segment(self, rgb: Rgb) -> tuple[Mask, Stages]:
+        watch = Stopwatch()
+        planes = cv2.resize(rgb, self._size).transpose(2, 0, 1).astype(np.float32, order="C")
+        image = (planes[None] - self._mean) / self._std
+        watch.lap("prepare")
+        labels = self._infer(image)[0]
+        watch.lap("network")
+        mask = cv2.resize(labels.astype(np.uint8), Size.of(rgb), interpolation=cv2.INTER_NEAREST)
+        watch.lap("mask")
+        return mask, watch.laps
+
+
+class OnnxRuntimeGraph(_DeployedGraph):
+    name = "deployed graph (ONNX Runtime, fp32)"
+
+    def __init__(self, baseline: Baseline) -> None:
+        from rt_seg_ros.engines.onnx_runtime import open_session
+
+        super().__init__(baseline)
+        self._session = open_session(baseline.file, threads=baseline.threads)
+
+    def _infer(self, image: Any) -> Any:
+        return self._session.run(None, {"image": image})[0]
+
+
+class OpenVinoGraph(_DeployedGraph):
+    name = "deployed graph (OpenVINO, fp32)"
+
+    def __init__(self, baseline: Baseline) -> None:
+        from rt_seg_ros.engines.openvino_runtime import ov
+
+        super().__init__(baseline)
+        config = {"INFERENCE_PRECISION_HINT": "f32", "INFERENCE_NUM_THREADS": baseline.threads}
+        self._model = ov.Core().compile_model(baseline.file, "CPU", config)
+
+    def _infer(self, image: Any) -> Any:
+        return self._model(image, share_outputs=True)[0]

@@ -1,0 +1,32 @@
+"""Write a model as ONNX, for TensorRT and others, after checking it against the reference."""
+
+from argparse import ArgumentParser, Namespace
+
+from rt_seg_ros.cli import options
+from rt_seg_ros.errors import SettingError
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("--out", type=options.path, metavar="FILE.onnx", required=True)
+    parser.add_argument("--overwrite", action="store_true", help="replace FILE.onnx and FILE.yaml")
+    parser.add_argument("--preprocess", action="store_true", help="take 1xHxWx3 uint8 RGB")
+    parser.add_argument("--argmax", action="store_true", help="give 1xHxW int32 class ids")
+    options.add_network(parser)
+
+
+def run(arguments: Namespace) -> None:
+    from rt_seg_ros.input_sizes import InputSizes
+    from rt_seg_ros.weights.card import ONNX
+    from rt_seg_ros.weights.loading import choose_weights
+    from rt_seg_ros.weights.onnx_export import Layout, export
+
+    out = arguments.out
+    if out.suffix != ".onnx":
+        raise SettingError(f"--out is {out}; give a name that ends in .onnx")
+    options.refuse_existing(out, out.with_suffix(".yaml"), overwrite=arguments.overwrite)
+    weights = choose_weights(arguments.model, arguments.weights)
+    if weights.card.model == ONNX:
+        raise SettingError(f"{arguments.weights} is ONNX already; use it as it is")
+    size = InputSizes(weights.card, arguments.input_size)(weights.card.scored_size)
+    export(weights, Layout(size, arguments.preprocess, arguments.argmax), out)
+    print(f"Wrote {out} for {size}, and {out.with_suffix('.yaml').name} with its classes")

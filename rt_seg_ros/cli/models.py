@@ -1,0 +1,42 @@
+"""List the models and their weights. With --weights, download those ahead of time."""
+
+from argparse import ArgumentParser, Namespace
+
+from rt_seg_ros.cli import options
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("--model", help="only this one; for a download, default: stdc1")
+    parser.add_argument("--weights", metavar="NAME", help="the catalogue name to download")
+
+
+def run(arguments: Namespace) -> None:
+    from rt_seg_ros.errors import SettingError
+    from rt_seg_ros.models.registry import MODELS
+    from rt_seg_ros.weights.loading import weights_file
+
+    if arguments.weights:
+        print(weights_file(arguments.model, arguments.weights))
+        return
+    if arguments.model:
+        SettingError.unless_one_of("model", arguments.model, MODELS)
+    rows = [row for model in MODELS if arguments.model in (None, model) for row in _rows(model)]
+    header = ["Model", "Weights", "Data", "Val mIoU", "MiB", "Licence", "On disk"]
+    options.print_table([header, *rows], text_columns=3)
+    print("To download ahead of time: rt-seg models --model MODEL --weights NAME")
+
+
+def _rows(model: str) -> list[list[str]]:
+    from rt_seg_ros.weights.catalogue import BUNDLED_MIOU, entries_of
+    from rt_seg_ros.weights.loading import bundled_file
+
+    rows = []
+    if (file := bundled_file(model)).exists():
+        miou, size = BUNDLED_MIOU[model], file.stat().st_size / 2**20
+        rows.append(["bundled", "CamVid", f"{miou:.1f}", f"{size:.1f}", "CC BY-NC 4.0", "yes"])
+    for name, entry in entries_of(model).items():
+        size, on_disk = 4 * entry.parameters / 2**20, "yes" if entry.path.is_file() else "no"
+        rows.append(
+            [name, "Cityscapes", f"{entry.miou:.1f}", f"~{size:.0f}", "non-commercial", on_disk]
+        )
+    return [[model, *row] for row in rows]

@@ -1,0 +1,76 @@
+"""Fills a network's backbone from an ImageNet classifier."""
+
+import math
+import os
+import re
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from rt_seg_ros.errors import SettingError, WeightsError, one_line
+from rt_seg_ros.models.blocks import ConvBN, Network
+from rt_seg_ros.weights.catalogue import BACKBONES
+from rt_seg_ros.weights.published import stdc
+from rt_seg_ros.weights.renaming import RESNET, rename
+from rt_seg_ros.weights.tensors import first_fault, read_tensors
+
+
+def load_backbone(network: Network, source: str) -> None:
+    """`source` is a file, a catalogue name, or a ResNet of timm on the Hugging Face hub."""
+    if not network.BACKBONE:
+        raise SettingError(f"{type(network).__name__} has no ImageNet backbone; drop backbone")
+    found = read_tensors(_find(source)).state
+    if any(key.startswith(("features.", "stages.")) for key in found):
+        found = stdc.imagenet_backbone(found)
+    else:
+        found = rename({f"backbone.{key}": found[key] for key in found}, RESNET, r"backbone\.fc\.")
+    prefixes = tuple(f"{part}." for part in network.BACKBONE)
+    needed = {key: each for key, each in network.state_dict().items() if key.startswith(prefixes)}
+    if fault := first_fault(found, needed):
+        raise WeightsError(
+            f"backbone {source} does not fit: {fault}; check the model, and the variant's depth "
+            "and form (imagenet for timm's and torchvision's ResNets)"
+        )
+    network.load_state_dict(found, strict=False)
+    for name, block in network.named_modules():
+        if isinstance(block, ConvBN) and name.startswith(prefixes):
+            _normalise_kernel(block)
+
+
+def _find(source: str) -> Path:
+    path = Path(source).expanduser()
+    if path.is_file():
+        return path
+    if source in BACKBONES:
+        return BACKBONES[source].fetch()
+    if not re.fullmatch(r"timm/[\w.-]+", source):
+        raise WeightsError(
+            f"backbone {source} is not a file; give a file's path, {', '.join(BACKBONES)}, "
+            "or a name such as timm/resnet18.a1_in1k"
+        )
+    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+    from huggingface_hub import hf_hub_download
+
+    try:
+        return Path(hf_hub_download(source, "model.safetensors"))
+    except Exception as error:  # of whichever HTTP library this version uses
+        raise WeightsError(
+            f"cannot download backbone {source} ({one_line(error)}); check the name and the "
+            "network, or give a file's path"
+        ) from error
+
+
+@torch.no_grad()
+def _normalise_kernel(block: Any) -> None:
+    """Scales the kernel to the size of He's initialisation, without changing the block's output.
+
+    A kernel learns more slowly the larger it is, and timm's are up to ten times that size.
+    """
+    kernel, norm = block.conv.weight, block.bn
+    scale = math.sqrt(2 * len(kernel)) / kernel.norm()
+    before = (norm.running_var + norm.eps).sqrt()
+    kernel *= scale
+    norm.running_mean *= scale
+    norm.running_var *= scale**2
+    norm.weight *= (norm.running_var + norm.eps).sqrt() / (before * scale)

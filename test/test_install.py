@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 from rt_seg_ros.images.files import write_image
+from rt_seg_ros.weights.catalogue import BUNDLED_MIOU
 from support import ROOT
 
 
@@ -29,7 +30,7 @@ def test_an_install_runs_outside_the_checkout(tmp_path, street):
     assert done.returncode == 0, done.stderr
     assert (tmp_path / "out/mask/street.png").exists()
     for path in (
-        package / "weights/bundled/stdc1_camvid.safetensors",
+        *(package / f"weights/bundled/{model}_camvid.safetensors" for model in BUNDLED_MIOU),
         package / "ros/profiles/fastdds_large_images.xml",
         package / "evaluation/report.html",
         "share/ament_index/resource_index/packages/rt_seg_ros",

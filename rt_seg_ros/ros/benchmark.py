@@ -55,8 +55,9 @@ def race_nodes(
             return timed
 
         nodes: dict[str, _TimedNode] = {}
-        start("node, mask only", "/mask", segmentation_process(settings, "/mask"))
-        busy = start("node, every output", "/all", segmentation_process(settings, "/all"))
+        quiet = "error"  # or each node would warn of no frames while another has its turn
+        start("node, mask only", "/mask", segmentation_process(settings, "/mask", quiet))
+        busy = start("node, every output", "/all", segmentation_process(settings, "/all", quiet))
         topics = [f"/all/segmentation/{topic}" for topic in picture_topics(classes)]
         stack.enter_context(module_process(_HELPERS, "subscriber", json.dumps(topics)))
         if not busy.client.wait_until(lambda: all(map(node.count_subscribers, topics)), 60):

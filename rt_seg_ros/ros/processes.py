@@ -30,7 +30,7 @@ def module_process(
 
 @contextmanager
 def segmentation_process(
-    settings: ModelSettings, namespace: str = "/"
+    settings: ModelSettings, namespace: str = "/", log_level: str = "info"
 ) -> "Iterator[subprocess.Popen[bytes]]":
     width, height = settings.input_size or (0, 0)
     parameters = {
@@ -45,7 +45,7 @@ def segmentation_process(
     with tempfile.NamedTemporaryFile("w", suffix=".yaml", encoding="utf-8") as file:
         yaml.safe_dump({"/**": {"ros__parameters": parameters}}, file, allow_unicode=True)
         file.flush()
-        arguments = ["--params-file", file.name]
+        arguments = ["--params-file", file.name, "--log-level", log_level]
         with module_process(
             "rt_seg_ros.ros.node", namespace=namespace, ros_arguments=arguments
         ) as node:

@@ -57,7 +57,7 @@ class Dataset(Footage):
         names, faults = sorted(self._images.keys() & self.labels.keys()), self._unpaired()
         images = _PartlyInMemory(names, lambda name: read_rgb(self._images[name]))
         labels = _PartlyInMemory(names, self._class_ids)
-        for name in tqdm(names, "Checking", unit="frame", leave=False, delay=2):
+        for name in tqdm(names, "Checking", unit="frame", leave=False, delay=5):
             try:
                 image = read_rgb(self._images[name])
                 label = self._label_for(image, name)

@@ -105,7 +105,7 @@ CATALOGUE = [
 ]
 
 # On CamVid's validation frames, in int8. A test holds the files to these.
-BUNDLED_MIOU = {"stdc1": 71.7}
+BUNDLED_MIOU = {"stdc1": 71.7, "icnet": 69.0, "duc_hdc": 69.7, "gff": 71.1, "fcenet": 68.1}
 
 BACKBONES = {
     "stdc1_imagenet": Download("pretrain/stdc/stdc1_20220308-5368626c.pth"),

@@ -1,12 +1,15 @@
+import re
 import shutil
 from dataclasses import fields
+from itertools import islice
 
 import pytest
 import yaml
 
 from rt_seg_ros.ros import parameters
 from rt_seg_ros.ros.painter_parameters import PainterParameters
-from support import ROOT, assert_road_and_sky
+from rt_seg_ros.sources.opening import open_footage
+from support import ROOT, assert_road_and_sky, shared
 
 
 @pytest.mark.parametrize(
@@ -15,6 +18,22 @@ from support import ROOT, assert_road_and_sky
 def test_a_config_file_shows_every_parameter_at_its_default(name, known):
     config = yaml.safe_load((ROOT / f"config/{name}.yaml").read_text())["/**"]["ros__parameters"]
     assert config | {"model": ""} == {each.name: each.default for each in known} | {"model": ""}
+
+
+@pytest.mark.parametrize("name", ["stdc", "icnet", "duc_hdc", "gff", "fcenet"])
+def test_each_launch_files_configuration_segments_the_dashcam_clip(name, peer, tmp_path):
+    from ros_support import RELIABLE, Image, frame, node_command, pixels, running
+
+    clip = open_footage(shared("data/dashcam/highway.mp4"))
+    (config,) = re.findall(r'defaults="(.*)"', (ROOT / f"launch/{name}.launch.py").read_text())
+    command = [*node_command(namespace=f"/{name}"), "--params-file", ROOT / "config" / config]
+    camera = peer.node.create_publisher(Image, f"/{name}/camera/image_raw", RELIABLE)
+    masks = peer.listen(f"/{name}/segmentation/mask")
+    with running(command, tmp_path) as node:
+        for each in islice(clip, 0, 100, 40):
+            assert_road_and_sky(pixels(*peer.ask(camera, frame(each.rgb), masks)))
+    assert f"Running {name}" in node.log
+    assert "Not using" not in node.log
 
 
 @pytest.mark.skipif(not shutil.which("ros2"), reason="needs the ros2 command")

@@ -7,18 +7,31 @@ from rt_seg_ros.evaluation.scores import score
 from rt_seg_ros.images.files import read_rgb
 from rt_seg_ros.sources.layouts import open_dataset
 from rt_seg_ros.sources.opening import open_footage
+from rt_seg_ros.weights.catalogue import BUNDLED_MIOU
+from rt_seg_ros.weights.loading import bundled_file
 from support import ROAD, SKY, assert_road_and_sky, share_of, shared
 
 
-def test_validation_score_and_what_int8_costs():
+def validation_miou(model, precision):
     frames = open_dataset(shared("data/camvid"), "val").load()
-    miou = {}
-    for precision in ("fp32", "int8"):
-        segmenter = Segmenter(device="cpu", precision=precision)
-        assert segmenter.engine.precision == precision
-        miou[precision] = score(frames, (r.mask for r in segmenter.stream(frames.images))).miou
-    assert miou["int8"] >= 62
-    assert miou["fp32"] - miou["int8"] <= 0.5
+    segmenter = Segmenter(model, device="cpu", precision=precision)
+    assert segmenter.engine.precision == precision
+    return score(frames, (each.mask for each in segmenter.stream(frames.images))).miou
+
+
+@pytest.mark.parametrize("model", BUNDLED_MIOU)
+def test_int8_scores_what_is_listed(model):
+    assert validation_miou(model, "int8") == pytest.approx(BUNDLED_MIOU[model], abs=0.2)
+
+
+def test_int8_costs_the_default_model_little():
+    assert validation_miou("stdc1", "fp32") - BUNDLED_MIOU["stdc1"] <= 0.5
+
+
+def test_the_files_are_small():
+    sizes = [bundled_file(model).stat().st_size / 2**20 for model in BUNDLED_MIOU]
+    assert max(sizes) < 16
+    assert sum(sizes) < 50
 
 
 @pytest.mark.parametrize("clip", [None, "data/dashcam/highway.mp4"])

@@ -1,0 +1,4 @@
+# Defaults of fcenet.launch.py. stdc.yaml shows every parameter.
+/**:
+  ros__parameters:
+    model: fcenet

@@ -1,0 +1,4 @@
+# Defaults of gff.launch.py. stdc.yaml shows every parameter.
+/**:
+  ros__parameters:
+    model: gff

@@ -1,0 +1,4 @@
+# Defaults of icnet.launch.py. stdc.yaml shows every parameter.
+/**:
+  ros__parameters:
+    model: icnet

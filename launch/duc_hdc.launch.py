@@ -1,0 +1,9 @@
+"""DUC-HDC on a camera: ros2 launch rt_seg_ros duc_hdc.launch.py image_topic:=/my/camera"""
+
+from launch import LaunchDescription
+
+from rt_seg_ros.ros.launching import segmentation_launch
+
+
+def generate_launch_description() -> LaunchDescription:
+    return segmentation_launch(defaults="duc_hdc.yaml")

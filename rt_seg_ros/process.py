@@ -1,11 +1,13 @@
 """What each of the package's executables does before and around its work."""
 
 import ctypes
+import gc
 import logging
 import os
 import platform
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from rt_seg_ros.errors import RtSegError
 from rt_seg_ros.limits import MAX_FRAME_SIDE
@@ -32,6 +34,19 @@ def run_program(work: Callable[[], None]) -> int:
         print(f"error: {sys.executable} cannot import {error.name}; {remedy}", file=sys.stderr)
         return 1
     return 0
+
+
+@contextmanager
+def importing_quickly() -> Iterator[None]:
+    """Modules never become garbage, yet the collector would search torch's again and again."""
+    is_first = not gc.get_freeze_count()  # later, freezing would keep an old model's garbage
+    gc.disable()
+    try:
+        yield
+    finally:
+        if is_first:
+            gc.freeze()
+        gc.enable()
 
 
 def _configure_opencv() -> None:

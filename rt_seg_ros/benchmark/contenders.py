@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from rt_seg_ros.arrays import Mask, Rgb, Size
-from rt_seg_ros.process import reuse_large_buffers
+from rt_seg_ros.process import importing_quickly, reuse_large_buffers
 from rt_seg_ros.settings import ModelSettings
 from rt_seg_ros.stopwatch import Stopwatch
 
@@ -29,7 +29,8 @@ class Contender(ABC):
 
 class Ours(Contender):
     def __init__(self, settings: ModelSettings) -> None:
-        from rt_seg_ros.segmenter import Segmenter
+        with importing_quickly():  # like the node, here and below
+            from rt_seg_ros.segmenter import Segmenter
 
         reuse_large_buffers()
         self._segmenter = Segmenter(*settings)

@@ -5,7 +5,6 @@ pixels near a class boundary are interpolated, and the mask is still exact.
 """
 
 import logging
-from collections.abc import Callable
 from functools import cache, lru_cache
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -25,33 +24,25 @@ class Axis(NamedTuple):
     first_pixel: Any  # per cell, its first pixel; then the number of pixels
 
 
-Kernel = Callable[[Floats, Mask, Axis, Axis, Mask], None]
-
-
 def resized_argmax(logits: Floats, ids: Mask, size: Size, *, align_corners: bool) -> Mask:
     """`ids[argmax(resize(logits))]` for height x width x classes logits."""
     rows = _axis(logits.shape[0], size.height, align_corners)
     columns = _axis(logits.shape[1], size.width, align_corners)
     mask = np.empty(size.shape, np.uint8)
-    _best_kernel()(np.ascontiguousarray(logits), ids, rows, columns, mask)
+    fill = compiled.fill_mask if (compiled := _compiled_kernels()) else fill_mask
+    fill(np.ascontiguousarray(logits), ids, rows, columns, mask)
     return mask
 
 
 def resized_confidence(
     logits: Floats, size: Size, *, align_corners: bool, softmax: bool = True
 ) -> Mask:
-    """`max(softmax(resize(logits)))` on 0-255, one row of cells at a time."""
+    """`max(softmax(resize(logits)))` on 0-255."""
     rows = _axis(logits.shape[0], size.height, align_corners)
     columns = _axis(logits.shape[1], size.width, align_corners)
-    padded = np.pad(logits.transpose(0, 2, 1), ((0, 1), (0, 0), (0, 1)), mode="edge")
-    left, right = padded.take(columns.cell, 2), padded.take(columns.cell + 1, 2)
-    wide = (left + (right - left) * columns.share)[:, :, None]
-    confidence = np.empty(size.shape, np.uint8)
-    for row, (top, bottom) in enumerate(pairwise(wide)):
-        band = slice(rows.first_pixel[row], rows.first_pixel[row + 1])
-        resized = top + (bottom - top) * rows.share[band, None]
-        best = resized.max(0)
-        confidence[band] = 255 * (1 / np.exp(resized - best).sum(0) if softmax else best) + 0.5
+    confidence, compiled = np.empty(size.shape, np.uint8), _compiled_kernels()
+    fill = compiled.fill_confidence if compiled else fill_confidence
+    fill(np.ascontiguousarray(logits), softmax, rows, columns, confidence)
     return confidence
 
 
@@ -66,13 +57,13 @@ def _axis(cells: int, pixels: int, align_corners: bool) -> Axis:
 
 
 @cache
-def _best_kernel() -> Kernel:
+def _compiled_kernels() -> Any:
     try:
-        from rt_seg_ros.engines.argmax_numba import fill_mask_compiled
+        from rt_seg_ros.engines import argmax_numba
     except (ImportError, RuntimeError) as error:  # the latter: no folder to cache machine code in
         log.info("Resizing masks with numpy, which is slower than numba (%s)", error)
-        return fill_mask
-    return fill_mask_compiled
+        return None
+    return argmax_numba
 
 
 def fill_mask(logits: Floats, ids: Mask, rows: Axis, columns: Axis, mask: Mask) -> None:
@@ -90,3 +81,16 @@ def fill_mask(logits: Floats, ids: Mask, rows: Axis, columns: Axis, mask: Mask) 
         left, right = logits[row : row + 2, cells], logits[row : row + 2, cells + 1]
         top, bottom = left + (right - left) * share
         mask[band, pixels] = ids[(top + (bottom - top) * rows.share[band, None, None]).argmax(2)]
+
+
+def fill_confidence(
+    logits: Floats, softmax: bool, rows: Axis, columns: Axis, confidence: Mask
+) -> None:
+    padded = np.pad(logits.transpose(0, 2, 1), ((0, 1), (0, 0), (0, 1)), mode="edge")
+    left, right = padded.take(columns.cell, 2), padded.take(columns.cell + 1, 2)
+    wide = (left + (right - left) * columns.share)[:, :, None]
+    for row, (top, bottom) in enumerate(pairwise(wide)):
+        band = slice(rows.first_pixel[row], rows.first_pixel[row + 1])
+        resized = top + (bottom - top) * rows.share[band, None]
+        best = resized.max(0)
+        confidence[band] = 255 * (1 / np.exp(resized - best).sum(0) if softmax else best) + 0.5

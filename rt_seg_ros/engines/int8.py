@@ -4,6 +4,7 @@ import torch
 from torch import fx, nn
 from torch.nn import functional as F
 
+from rt_seg_ros.models.fcenet import shuffle_channels
 from rt_seg_ros.weights.card import Int8Ranges
 
 # AVX2 sums pairs of products in 16 bits, which full 8-bit kernels would saturate.
@@ -42,4 +43,5 @@ def _producers(node: fx.Node) -> set[fx.Node]:
         node.graph.owning_module.get_submodule(str(node.target)),  # type: ignore[union-attr]
         nn.Identity | nn.MaxPool2d,
     )
-    return _producers(node.all_input_nodes[0]) if resizes or passes else {node}
+    moves = resizes or passes or node.target is shuffle_channels
+    return _producers(node.all_input_nodes[0]) if moves else {node}

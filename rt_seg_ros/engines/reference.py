@@ -1,5 +1,7 @@
 """Plain PyTorch: the definition of a correct mask, and the check of an engine against it."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -49,19 +51,12 @@ def reference_mask(weights: Weights, rgb: Rgb, input_size: Size) -> Mask:
 
 
 def check_engine(engine: Engine, weights: Weights, rgb: Rgb, input_size: Size) -> None:
-    check_mask(
-        engine.open_pipeline()(rgb, input_size, False)().mask,
-        engine.precision,
-        weights,
-        rgb,
-        input_size,
-    )
-
-
-def check_mask(mask: Mask, precision: str, weights: Weights, rgb: Rgb, input_size: Size) -> None:
-    logits = reference_logits(weights, rgb, input_size).cpu().numpy()
+    with ThreadPoolExecutor(1) as aside:  # the engine's first frame compiles, on one core
+        expected = aside.submit(reference_logits, weights, rgb, input_size)
+        mask = engine.open_pipeline()(rgb, input_size, False)().mask
+    logits = expected.result().numpy()
     best = logits.max(0)
-    tolerance = _NEAR_TIE[precision] * (best - logits.min(0)).mean()
+    tolerance = _NEAR_TIE[engine.precision] * (best - logits.min(0)).mean()
     acceptable = (weights.card.class_ids[:, None, None] == mask) & (logits >= best - tolerance)
     wrong = 1 - np.mean(acceptable.any(0))
     if wrong > _MAX_WRONG_SHARE:

@@ -10,6 +10,7 @@ from rcl_interfaces.msg import SetParametersResult
 from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
 
 from rt_seg_ros.errors import RtSegError
+from rt_seg_ros.process import importing_quickly
 from rt_seg_ros.ros.declaring import checked, declare
 from rt_seg_ros.ros.diagnostics import Diagnostics
 from rt_seg_ros.ros.parameters import (
@@ -114,8 +115,9 @@ class SegmentationNode(LifecycleNode):
             self._failure = error
 
     def _load_pipelines(self) -> "list[Pipeline]":
-        from rt_seg_ros.ros.pipeline import Pipeline  # torch takes seconds to import
-        from rt_seg_ros.segmenter import Segmenter
+        with importing_quickly():  # and only now, as torch takes seconds
+            from rt_seg_ros.ros.pipeline import Pipeline
+            from rt_seg_ros.segmenter import Segmenter
 
         segmenter = Segmenter(*self._model.settings(self._settings.threads))
         return [Pipeline(self, name, camera, segmenter) for name, camera in self._cameras.items()]

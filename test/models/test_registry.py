@@ -17,10 +17,10 @@ from rt_seg_ros.errors import SettingError
 from rt_seg_ros.input_sizes import InputSizes
 from rt_seg_ros.models.registry import MODELS, build_network
 from rt_seg_ros.sources.datasets import LabelledFrames
+from rt_seg_ros.training.batches import Batches
 from rt_seg_ros.training.recipe import Recipe, read_recipe
 from rt_seg_ros.training.trainer import Trainer
 from rt_seg_ros.weights.card import Preprocessing, Weights
-from rt_seg_ros.training.batches import Batches
 from rt_seg_ros.weights.loading import load_weights
 from rt_seg_ros.weights.native import save_weights
 from rt_seg_ros.weights.onnx_export import Layout, export

@@ -54,6 +54,7 @@ setup(
             "cityscapesscripts",
             "mypy==2.5.*",
             "pytest",
+            "pytest-xdist",
             "ruff==0.17.*",
             "setuptools>=70.1",
             "types-PyYAML",

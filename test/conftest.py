@@ -11,6 +11,14 @@ from support import BUNDLED
 keep_private(os.environ)
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(config, items):
+    """What starts other processes runs on one worker, as ports and /dev/shm are the machine's."""
+    for item in items if config.pluginmanager.has_plugin("xdist.plugin") else ():
+        shares = item.path.parent.name == "ros" or item.path.stem in ("test_bench", "test_own_run")
+        item.add_marker(pytest.mark.xdist_group("processes" if shares else item.path.stem))
+
+
 @pytest.fixture(scope="session")
 def street():
     frame = RenderedDrive().frame(20)

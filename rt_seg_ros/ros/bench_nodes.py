@@ -1,19 +1,22 @@
 """The benchmark's other two processes: a plain node to compare with, and a hungry subscriber."""
 
 import json
+import signal
 import sys
-from contextlib import suppress
+import threading
 from typing import Any
 
 import numpy as np
 import rclpy
-from rclpy.executors import ExternalShutdownException
+from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
+from rclpy.signals import SignalHandlerOptions
 from sensor_msgs.msg import CompressedImage, Image
 
 from rt_seg_ros.arrays import Size
 from rt_seg_ros.benchmark.contenders import Baseline, PlainPyTorch
 from rt_seg_ros.ros.messages import image_message
+from rt_seg_ros.ros.service import spin
 
 
 def plain(node: Node, stated: dict[str, Any]) -> None:
@@ -37,13 +40,16 @@ def subscriber(node: Node, topics: list[str]) -> None:
 
 def main() -> None:
     role, stated = sys.argv[1:3]
-    rclpy.init()
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    stop = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: stop.set())
     node = Node(role)
     set_up: Any = {"plain": plain, "subscriber": subscriber}[role]
     set_up(node, json.loads(stated))
-    with suppress(KeyboardInterrupt, ExternalShutdownException):
-        rclpy.spin(node)
+    spin(SingleThreadedExecutor(), node, stop, lambda: None)
     node.destroy_node()
+    rclpy.shutdown()
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ def test_every_contender_is_timed_with_and_without_ros(tmp_path):
     pytest.importorskip("rclpy")
     command = [sys.executable, "-m", "rt_seg_ros", "bench", *SMALL, "--device=cpu", "--ros"]
     done = subprocess.run(
-        [*command, "--out", tmp_path], capture_output=True, text=True, timeout=300
+        [*command, "--out", tmp_path], capture_output=True, text=True, timeout=240
     )
     assert done.returncode == 0, done.stderr
 

@@ -28,6 +28,7 @@ from support import ROAD, ROOT, SKY, sky_over_road
 
 FRAME, IS_SKY = sky_over_road(32)
 LABEL = np.where(IS_SKY, SKY, ROAD).astype(np.uint8)
+ODD_FRAME, ODD_SIZE = cv2.resize(FRAME, (131, 83)), Size(101, 67)
 
 # From the operator list of TensorRT's ONNX parser.
 TENSORRT_OPERATORS = """Add ArgMax AveragePool BatchNormalization Cast Concat Conv DepthToSpace Div
@@ -64,7 +65,7 @@ def fitted(request):
         trainer.network,
     )
     weights = trainer.weights.without_training_heads()
-    image = network_input(torch.tensor(FRAME), weights.card, Size.of(FRAME))
+    image = network_input(torch.tensor(ODD_FRAME), weights.card, ODD_SIZE)
     ranges = measure_ranges(weights.network, [image])
     return Weights(weights.network, replace(weights.card, int8_ranges=ranges))
 
@@ -76,7 +77,7 @@ def test_a_few_steps_fit_one_frame(fitted):
 @pytest.mark.parametrize("build", ENGINES)
 def test_each_engine_matches_the_reference_at_odd_and_tiny_sizes(fitted, build):
     engine = build(fitted)
-    check_engine(engine, fitted, cv2.resize(FRAME, (131, 83)), Size(101, 67))
+    check_engine(engine, fitted, ODD_FRAME, ODD_SIZE)
     check_engine(engine, fitted, FRAME[:1, :1], InputSizes(fitted.card, None)(Size(1, 1)))
 
 

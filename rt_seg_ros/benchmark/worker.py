@@ -1,6 +1,5 @@
 """A contender in a process of its own, so that start-up, memory and threads are its own too."""
 
-import math
 import multiprocessing
 import re
 import signal
@@ -61,8 +60,7 @@ def peak_mebibytes(process: int | str) -> float:
 
 def ticks(period: float) -> Iterator[None]:
     while True:
-        now = time.perf_counter()
-        time.sleep(math.ceil(now / period) * period - now)
+        time.sleep(-time.perf_counter() % period)
         yield
 
 

@@ -25,6 +25,7 @@ Segment = Callable[[Rgb], Mask]
 
 _CLIPPED_SHARE = 1e-5  # a few outliers would otherwise take most of the 256 levels
 _SENSITIVITY_FRAMES = 8
+_POPULAR_SIZE = Size(1024, 512)  # users raise the input to this, and should keep int8 there
 
 
 def calibrate(
@@ -45,8 +46,10 @@ def calibrate(
     def passes(ranges: Int8Ranges) -> bool:
         trial = Weights(weights.network, replace(weights.card, int8_ranges=ranges))
         engine, street = OpenVinoEngine(trial, "int8"), RenderedDrive().frame(0)
+        own = input_size_for(Size.of(street))
         try:
-            check_engine(engine, weights, street, input_size_for(Size.of(street)))
+            for size in {own, _POPULAR_SIZE} if own.width >= _POPULAR_SIZE.width / 2 else {own}:
+                check_engine(engine, weights, street, size)
         except EngineError:
             return False
         return is_accurate(segment_with(engine, input_size_for))

@@ -10,6 +10,8 @@ import yaml
 
 from rt_seg_ros.settings import ModelSettings
 
+_SECONDS_TO_END = 10
+
 
 @contextmanager
 def module_process(
@@ -25,7 +27,11 @@ def module_process(
         yield process
     finally:
         process.terminate()
-        process.wait()
+        try:
+            process.wait(_SECONDS_TO_END)
+        except subprocess.TimeoutExpired:
+            process.kill()
+            process.wait()
 
 
 @contextmanager

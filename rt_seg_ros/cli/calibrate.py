@@ -1,7 +1,6 @@
 """Add int8 ranges to weights, from your own footage, so that a CPU runs them faster."""
 
 from argparse import ArgumentParser, Namespace
-from dataclasses import replace
 from statistics import mean
 
 from rt_seg_ros.cli import options
@@ -29,7 +28,7 @@ def run(arguments: Namespace) -> None:
     from rt_seg_ros.input_sizes import InputSizes
     from rt_seg_ros.sources.footage import spread_sample
     from rt_seg_ros.sources.opening import open_footage
-    from rt_seg_ros.weights.card import ONNX, Weights
+    from rt_seg_ros.weights.card import ONNX
     from rt_seg_ros.weights.loading import choose_weights
     from rt_seg_ros.weights.native import save_weights
 
@@ -63,7 +62,7 @@ def run(arguments: Namespace) -> None:
             f"these weights are not accurate in int8 ({found}); "
             "use more varied footage, raise --max-changed, or run them in fp32"
         )
-    save_weights(Weights(weights.network, replace(weights.card, int8_ranges=ranges)), arguments.out)
+    save_weights(weights.with_int8_ranges(ranges), arguments.out)
     print(f"{len(ranges)} convolutions run in int8")
     print(f"{changes[-1]:.2f} % of the pixels change class, on {len(checked)} frames")
     print(f"Wrote {arguments.out}")

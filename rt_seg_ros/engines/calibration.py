@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -39,16 +38,18 @@ def calibrate(
     For that, ever more of the most sensitive layers get no range: at worst, all.
     """
 
+    street = RenderedDrive().frame(0)
+    own = input_size_for(Size.of(street))
+    checked_sizes = {own, _POPULAR_SIZE} if own.width >= _POPULAR_SIZE.width / 2 else {own}
+
     def images(count: int) -> Iterable[Tensor]:
         for rgb in frames[:count]:
             yield network_input(torch.tensor(rgb), weights.card, input_size_for(Size.of(rgb)))
 
     def passes(ranges: Int8Ranges) -> bool:
-        trial = Weights(weights.network, replace(weights.card, int8_ranges=ranges))
-        engine, street = OpenVinoEngine(trial, "int8"), RenderedDrive().frame(0)
-        own = input_size_for(Size.of(street))
+        engine = OpenVinoEngine(weights.with_int8_ranges(ranges), "int8")
         try:
-            for size in {own, _POPULAR_SIZE} if own.width >= _POPULAR_SIZE.width / 2 else {own}:
+            for size in checked_sizes:
                 check_engine(engine, weights, street, size)
         except EngineError:
             return False

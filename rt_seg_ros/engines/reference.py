@@ -21,9 +21,13 @@ _SMALLEST_PROBABILITY = 1e-7  # keeps its logarithm finite, in fp16 too
 
 def network_input(frame: Tensor, card: Card, input_size: Size) -> Tensor:
     """From HxWx3 uint8 to resized, normalised NCHW."""
+    return card.preprocessing.normalise(resized_image(frame, card, input_size))
+
+
+def resized_image(frame: Tensor, card: Card, size: Size) -> Tensor:
+    """From HxWx3 uint8 to NCHW floats on 0-255."""
     image, corners = frame[None].permute(0, 3, 1, 2).float(), card.preprocessing.align_corners
-    image = F.interpolate(image, input_size.shape, mode="bilinear", align_corners=corners)
-    return card.preprocessing.normalise(image)
+    return F.interpolate(image, size.shape, mode="bilinear", align_corners=corners)
 
 
 def resize_logits(logits: Tensor, card: Card, size: Size) -> Tensor:

@@ -9,11 +9,10 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional as F
 
 from rt_seg_ros.arrays import Mask, Rgb, Size
 from rt_seg_ros.engines.base import SIZES_KEPT, Finish, NotFiniteError, Segmentation, Start
-from rt_seg_ros.engines.reference import resize_logits
+from rt_seg_ros.engines.reference import resize_logits, resized_image
 from rt_seg_ros.models.blocks import fold_batch_norm
 from rt_seg_ros.stopwatch import Stopwatch
 from rt_seg_ros.weights.card import Weights
@@ -34,10 +33,7 @@ class FrameProgram:
 
     def __call__(self, frame: Tensor, input_size: Size, result: Tensor) -> None:
         """Fill `result`: the mask, the confidence if there is room, and 1 if logits are finite."""
-        image = frame[None].permute(0, 3, 1, 2).float()
-        corners = self._card.preprocessing.align_corners
-        image = F.interpolate(image, input_size.shape, mode="bilinear", align_corners=corners)
-        image = (image - self._mean) / self._std
+        image = (resized_image(frame, self._card, input_size) - self._mean) / self._std
         logits = self._network(image.to(self._dtype, memory_format=torch.channels_last))
         resized = resize_logits(logits.contiguous(), self._card, Size(*frame.shape[1::-1]))
         planes = result[:-1].view(-1, frame.shape[0] * frame.shape[1])

@@ -1,9 +1,7 @@
 """The benchmark's other two processes: a plain node to compare with, and a hungry subscriber."""
 
 import json
-import signal
 import sys
-import threading
 from typing import Any
 
 import numpy as np
@@ -16,7 +14,7 @@ from sensor_msgs.msg import CompressedImage, Image
 from rt_seg_ros.arrays import Size
 from rt_seg_ros.benchmark.contenders import Baseline, PlainPyTorch
 from rt_seg_ros.ros.messages import image_message
-from rt_seg_ros.ros.service import spin
+from rt_seg_ros.ros.service import spin, stop_on_signals
 
 
 def plain(node: Node, stated: dict[str, Any]) -> None:
@@ -41,9 +39,7 @@ def subscriber(node: Node, topics: list[str]) -> None:
 def main() -> None:
     role, stated = sys.argv[1:3]
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
-    stop = threading.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: stop.set())
+    stop = stop_on_signals()
     node = Node(role)
     set_up: Any = {"plain": plain, "subscriber": subscriber}[role]
     set_up(node, json.loads(stated))

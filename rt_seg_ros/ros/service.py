@@ -21,9 +21,7 @@ def run_until_signalled(serve: Callable[[threading.Event], None]) -> NoReturn:
 
     One that is loading a model, or hangs in a driver, would otherwise keep the process up.
     """
-    stop = threading.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: stop.set())
+    stop = stop_on_signals()
     status = 1
     try:
         status = run_program(lambda: serve(stop))
@@ -32,6 +30,13 @@ def run_until_signalled(serve: Callable[[threading.Event], None]) -> NoReturn:
     sys.stdout.flush()
     sys.stderr.flush()
     os._exit(status)
+
+
+def stop_on_signals() -> threading.Event:
+    stop = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: stop.set())
+    return stop
 
 
 def spin(executor: "Executor", node: Any, stop: threading.Event, check: Callable[[], None]) -> None:

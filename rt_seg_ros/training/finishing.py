@@ -3,7 +3,6 @@
 import json
 import logging
 from collections.abc import Iterable
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -42,7 +41,7 @@ def finish(
     weights, runs = trained.without_training_heads(), []
 
     def save(ranges: Int8Ranges) -> None:
-        ranged = Weights(weights.network, replace(weights.card, int8_ranges=ranges))
+        ranged = weights.with_int8_ranges(ranges)
         save_weights(ranged, floats)
         save_weights(ranged, bytes_, int8=True)
 

@@ -53,6 +53,9 @@ class Weights:
     network: Network
     card: Card
 
+    def with_int8_ranges(self, ranges: Int8Ranges) -> "Weights":
+        return Weights(self.network, replace(self.card, int8_ranges=ranges))
+
     def without_training_heads(self) -> "Weights":
         """A copy on the CPU, in eval mode."""
         card = replace(self.card, variant=inference_variant(self.card.variant))

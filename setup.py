@@ -27,8 +27,8 @@ setup(
     entry_points={
         "console_scripts": [
             f"rt-seg = {PACKAGE}.cli.main:main",
-            f"lidar_painter = {PACKAGE}.ros.painter_node:main",
-            f"segmentation_node = {PACKAGE}.ros.node:main",
+            f"lidar_painter = {PACKAGE}.ros.painter.main:main",
+            f"segmentation_node = {PACKAGE}.ros.segmentation.main:main",
         ]
     },
     install_requires=[

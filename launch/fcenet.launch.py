@@ -2,7 +2,7 @@
 
 from launch import LaunchDescription
 
-from rt_seg_ros.ros.launching import segmentation_launch
+from rt_seg_ros.ros.segmentation.launching import segmentation_launch
 
 
 def generate_launch_description() -> LaunchDescription:

@@ -5,7 +5,7 @@ ros2 launch rt_seg_ros lidar_painter.launch.py cloud_topic:=/my/points camera_in
 
 from launch import LaunchDescription
 
-from rt_seg_ros.ros.launching import painter_launch
+from rt_seg_ros.ros.painter.launching import painter_launch
 
 
 def generate_launch_description() -> LaunchDescription:

@@ -5,7 +5,7 @@ Pick the model and its resolution with, say, model:=stdc2 input_width:=1024 inpu
 
 from launch import LaunchDescription
 
-from rt_seg_ros.ros.launching import segmentation_launch
+from rt_seg_ros.ros.segmentation.launching import segmentation_launch
 
 
 def generate_launch_description() -> LaunchDescription:

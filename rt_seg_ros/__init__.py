@@ -4,13 +4,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from rt_seg_ros.errors import RtSegError
+    from rt_seg_ros.core.errors import RtSegError
     from rt_seg_ros.segmenter import Segmenter
     from rt_seg_ros.weights.loading import load_model
 
 __all__ = ["RtSegError", "Segmenter", "load_model"]
 
-_MODULES = {"RtSegError": "errors", "Segmenter": "segmenter", "load_model": "weights.loading"}
+_MODULES = {"RtSegError": "core.errors", "Segmenter": "segmenter", "load_model": "weights.loading"}
 
 
 def __getattr__(name: str) -> Any:

@@ -10,12 +10,12 @@ from pathlib import Path
 import cv2
 import torch
 
-from rt_seg_ros.arrays import Rgb
+from rt_seg_ros.core.arrays import Rgb
+from rt_seg_ros.core.errors import SettingError
+from rt_seg_ros.core.sizes import Sides
 from rt_seg_ros.engines.base import Lane, Segmentation
 from rt_seg_ros.engines.selection import start_engine
-from rt_seg_ros.errors import SettingError
-from rt_seg_ros.input_sizes import InputSizes
-from rt_seg_ros.settings import Sides
+from rt_seg_ros.weights.input_sizes import InputSizes
 from rt_seg_ros.weights.loading import choose_weights
 
 log = logging.getLogger(__name__)

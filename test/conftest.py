@@ -15,7 +15,10 @@ keep_private(os.environ)
 def pytest_collection_modifyitems(config, items):
     """What starts other processes runs on one worker, as ports and /dev/shm are the machine's."""
     for item in items if config.pluginmanager.has_plugin("xdist.plugin") else ():
-        shares = item.path.parent.name == "ros" or item.path.stem in ("test_bench", "test_own_run")
+        shares = item.nodeid.startswith("test/ros/") or item.path.stem in (
+            "test_bench",
+            "test_own_run",
+        )
         item.add_marker(pytest.mark.xdist_group("processes" if shares else item.path.stem))
 
 

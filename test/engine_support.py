@@ -5,9 +5,9 @@ import torch
 
 from rt_seg_ros.engines.base import Engine
 from rt_seg_ros.engines.cpu import TorchEngine
-from rt_seg_ros.engines.cuda import CudaEngine
-from rt_seg_ros.engines.openvino import OpenVinoEngine
-from rt_seg_ros.engines.staged import FrameProgram, Slot, staged_pipeline
+from rt_seg_ros.engines.cuda.engine import CudaEngine
+from rt_seg_ros.engines.cuda.slots import FrameProgram, Slot, slot_pipeline
+from rt_seg_ros.engines.openvino.engine import OpenVinoEngine
 from support import needs_cuda
 
 
@@ -25,17 +25,17 @@ class LateSlot(Slot):
         self.run()
 
 
-class StagedOnCpu(Engine):
+class SlotsOnCpu(Engine):
     """All of the GPU engine but its streams and graphs."""
 
-    name = "staged"
+    name = "slots"
 
     def __init__(self, weights, precision="fp32"):
         self.precision = precision
         self.program = FrameProgram(weights, torch.device("cpu"), precision)
 
     def open_pipeline(self):
-        return staged_pipeline(lambda job: [LateSlot(self.program, job) for _ in range(3)])
+        return slot_pipeline(lambda job: [LateSlot(self.program, job) for _ in range(3)])
 
 
 def cuda(precision):
@@ -49,7 +49,7 @@ def cuda(precision):
 FLOAT_ENGINES = [
     pytest.param(TorchEngine, id="torch"),
     pytest.param(lambda weights: OpenVinoEngine(weights, "fp32"), id="openvino-fp32"),
-    pytest.param(StagedOnCpu, id="staged"),
+    pytest.param(SlotsOnCpu, id="slots"),
     cuda("fp32"),
     cuda("fp16"),
 ]

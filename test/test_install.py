@@ -4,7 +4,7 @@ import subprocess
 import sys
 
 from rt_seg_ros.images.files import write_image
-from rt_seg_ros.weights.catalogue import BUNDLED_MIOU
+from rt_seg_ros.weights.bundled_files import BUNDLED_MIOU
 from support import ROOT
 
 

@@ -3,8 +3,8 @@ import numpy as np
 import pytest
 
 from rt_seg_ros import Segmenter
-from rt_seg_ros.arrays import Size
-from rt_seg_ros.errors import InputError, SettingError
+from rt_seg_ros.core.errors import InputError, SettingError
+from rt_seg_ros.core.sizes import Size
 
 
 @pytest.mark.parametrize("size", [(1, 1), (7, 300), (1242, 375), (4000, 3)])

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import torch
 
-from rt_seg_ros.arrays import Size
 from rt_seg_ros.benchmark.contenders import Baseline, OnnxRuntimeGraph, OpenVinoGraph, PlainPyTorch
-from rt_seg_ros.classes import CITYSCAPES
+from rt_seg_ros.core.classes import CITYSCAPES
+from rt_seg_ros.core.sizes import Size
 from rt_seg_ros.weights.adapting import adapted
 from rt_seg_ros.weights.card import Weights
 from rt_seg_ros.weights.native import save_weights
@@ -31,7 +31,7 @@ def write_baselines(
     ]:
         log.warning("Leaving out the deployed graphs; install %s for them", ", ".join(missing))
         return {PlainPyTorch: plain}
-    from rt_seg_ros.weights.onnx_export import Layout, write_graph
+    from rt_seg_ros.deploy.onnx_export import Layout, write_graph
 
     channels = tuple(replace(each, id=n) for n, each in enumerate(card.classes))  # saves a look-up
     graph = plain._replace(file=folder / "deployed.onnx")

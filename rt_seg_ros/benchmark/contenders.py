@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
-from rt_seg_ros.arrays import Mask, Rgb, Size
-from rt_seg_ros.process import importing_quickly, reuse_large_buffers
-from rt_seg_ros.settings import ModelSettings
-from rt_seg_ros.stopwatch import Stopwatch
+from rt_seg_ros.core.arrays import Mask, Rgb
+from rt_seg_ros.core.process import importing_quickly, reuse_large_buffers
+from rt_seg_ros.core.settings import ModelSettings
+from rt_seg_ros.core.sizes import Size
+from rt_seg_ros.core.stopwatch import Stopwatch
 
 Stages = dict[str, float]  # milliseconds to prepare the frame, in the network, and for the mask
 
@@ -113,7 +114,7 @@ class OnnxRuntimeGraph(_DeployedGraph):
     name = "deployed graph (ONNX Runtime, fp32)"
 
     def __init__(self, baseline: Baseline) -> None:
-        from rt_seg_ros.engines.onnx_runtime import open_session
+        from rt_seg_ros.weights.onnx_runtime import open_session
 
         super().__init__(baseline)
         self._session = open_session(baseline.file, threads=baseline.threads)
@@ -126,7 +127,7 @@ class OpenVinoGraph(_DeployedGraph):
     name = "deployed graph (OpenVINO, fp32)"
 
     def __init__(self, baseline: Baseline) -> None:
-        from rt_seg_ros.engines.openvino_runtime import ov
+        from rt_seg_ros.engines.openvino.runtime import ov
 
         super().__init__(baseline)
         config = {"INFERENCE_PRECISION_HINT": "f32", "INFERENCE_NUM_THREADS": baseline.threads}

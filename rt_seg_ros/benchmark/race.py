@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm, trange
 
-from rt_seg_ros.arrays import Rgb
 from rt_seg_ros.benchmark.contenders import Stages
 from rt_seg_ros.benchmark.worker import Worker
+from rt_seg_ros.core.arrays import Rgb
 
 WARM_UP_ROUNDS = 2
 _SETTLE_SECONDS = 0.03  # the last contender's threads spin for a moment before they sleep

@@ -1,32 +1,37 @@
 """One benchmark run."""
 
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from rt_seg_ros.arrays import Rgb, Size
 from rt_seg_ros.benchmark.baselines import write_baselines
 from rt_seg_ros.benchmark.contenders import Ours, PlainPyTorch
 from rt_seg_ros.benchmark.race import race
 from rt_seg_ros.benchmark.worker import Worker
+from rt_seg_ros.core.arrays import Rgb
+from rt_seg_ros.core.settings import ModelSettings
+from rt_seg_ros.core.sizes import Size
 from rt_seg_ros.engines.devices import choose_device
 from rt_seg_ros.evaluation.hardware import describe_hardware
-from rt_seg_ros.input_sizes import InputSizes
-from rt_seg_ros.settings import ModelSettings
 from rt_seg_ros.weights.card import ONNX
+from rt_seg_ros.weights.input_sizes import InputSizes
 from rt_seg_ros.weights.loading import choose_weights
 
 _STDC_PAPER_SIZE = Size(1024, 512)
 
 
 def benchmark(
-    settings: ModelSettings, frames: Sequence[Rgb], *, rounds: int, seconds: float, ros: bool
+    settings: ModelSettings,
+    frames: Sequence[Rgb],
+    *,
+    rounds: int,
+    seconds: float,
+    race_nodes: Callable[..., dict[str, Any]] | None,
 ) -> dict[str, Any]:
-    if ros:
-        from rt_seg_ros.ros.benchmark import race_nodes  # without ROS, fail before the work
+    """`race_nodes` also times real nodes; the caller brings it, as it needs ROS."""
     weights = choose_weights(settings.model, settings.weights)
     card, camera_size = weights.card, Size.of(frames[0])
     is_onnx = card.model == ONNX
@@ -54,7 +59,7 @@ def benchmark(
             baselines = write_baselines(weights, size, device, settings.threads, folder)
         others = [start(kind, baseline) for kind, baseline in baselines.items()]
         results["contenders"] = race([ours, *others], frames, rounds, seconds)
-        if ros:
+        if race_nodes:
             plain = baselines.get(PlainPyTorch)
             results["ros"] = race_nodes(
                 settings, card.classes, ours, plain, frames, rounds, seconds

@@ -11,9 +11,9 @@ from itertools import cycle
 from pathlib import Path
 from typing import Any
 
-from rt_seg_ros.arrays import Rgb
 from rt_seg_ros.benchmark.contenders import Contender, Stages
-from rt_seg_ros.errors import EngineError
+from rt_seg_ros.core.arrays import Rgb
+from rt_seg_ros.core.errors import EngineError
 
 PACE = 1 / 30  # seconds
 

@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 from itertools import islice
 
 from rt_seg_ros.cli import options
-from rt_seg_ros.errors import InputError
+from rt_seg_ros.core.errors import InputError
 
 _DISTINCT_FRAMES = 16
 
@@ -30,6 +30,11 @@ def run(arguments: Namespace) -> None:
     from rt_seg_ros.benchmark.run import benchmark
     from rt_seg_ros.sources.opening import open_footage
 
+    race_nodes = None
+    if arguments.ros:
+        from rt_seg_ros.ros.tools import benchmark as through_ros
+
+        race_nodes = through_ros.race_nodes
     if out := arguments.out:
         options.refuse_existing(
             *(out / name for name in report.FILES), overwrite=arguments.overwrite
@@ -44,7 +49,7 @@ def run(arguments: Namespace) -> None:
         raise InputError(f"{arguments.input} holds no frames; give another input")
     settings, rounds = options.model_settings(arguments), math.ceil(arguments.rounds)
     results = benchmark(
-        settings, frames, rounds=rounds, seconds=arguments.seconds, ros=arguments.ros
+        settings, frames, rounds=rounds, seconds=arguments.seconds, race_nodes=race_nodes
     )
     results["frames_from"] = str(arguments.input or "the synthetic drive")
 

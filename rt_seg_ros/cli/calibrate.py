@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from statistics import mean
 
 from rt_seg_ros.cli import options
-from rt_seg_ros.errors import EngineError, SettingError
+from rt_seg_ros.core.errors import EngineError, SettingError
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -22,13 +22,13 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from rt_seg_ros.arrays import Size
-    from rt_seg_ros.engines.calibration import Segment, calibrate, segment_with
-    from rt_seg_ros.engines.openvino import OpenVinoEngine
-    from rt_seg_ros.input_sizes import InputSizes
+    from rt_seg_ros.core.sizes import Size
+    from rt_seg_ros.deploy.calibration import Segment, calibrate, segment_with
+    from rt_seg_ros.engines.openvino.engine import OpenVinoEngine
     from rt_seg_ros.sources.footage import spread_sample
     from rt_seg_ros.sources.opening import open_footage
     from rt_seg_ros.weights.card import ONNX
+    from rt_seg_ros.weights.input_sizes import InputSizes
     from rt_seg_ros.weights.loading import choose_weights
     from rt_seg_ros.weights.native import save_weights
 

@@ -23,8 +23,8 @@ def run(arguments: Namespace) -> None:
 
     from rt_seg_ros.images.messages import Decoder, decode_mask
     from rt_seg_ros.images.results import ResultFolder
-    from rt_seg_ros.ros.client import private_node
     from rt_seg_ros.ros.messages import frame_message
+    from rt_seg_ros.ros.tools.client import private_node
     from rt_seg_ros.sources.opening import open_footage
 
     out = arguments.out or Path("out") / time.strftime("demo-%Y%m%d-%H%M%S")

@@ -5,13 +5,13 @@ from itertools import product
 from typing import TYPE_CHECKING, Any
 
 from rt_seg_ros.cli import options
-from rt_seg_ros.errors import RtSegError, SettingError
-from rt_seg_ros.settings import ModelSettings
-from rt_seg_ros.topics import CAMERA_TOPIC
+from rt_seg_ros.core.errors import RtSegError, SettingError
+from rt_seg_ros.core.settings import ModelSettings
+from rt_seg_ros.core.topics import CAMERA_TOPIC
 
 if TYPE_CHECKING:
-    from rt_seg_ros.evaluation.contenders import Contender
-    from rt_seg_ros.evaluation.drive import Drive
+    from rt_seg_ros.evaluation.footage_to_score import FootageToScore
+    from rt_seg_ros.evaluation.mask_sources import MaskSource
 
 _SETS = "train_ids, cityscapes, camvid, camvid_train_ids or a mapping file"
 
@@ -51,12 +51,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> None:
     from rt_seg_ros.evaluation import report
     from rt_seg_ros.evaluation.comparison import compare
-    from rt_seg_ros.evaluation.drive import open_drive
+    from rt_seg_ros.evaluation.footage_to_score import open_footage_to_score
 
     _check_options(arguments)
     files = [arguments.out / name for name in report.FILES]
     options.refuse_existing(*files, overwrite=arguments.overwrite)
-    drive = open_drive(
+    drive = open_footage_to_score(
         arguments.input,
         split=arguments.split,
         camera_topic=arguments.camera_topic,
@@ -67,10 +67,10 @@ def run(arguments: Namespace) -> None:
         raise SettingError(
             "--min-miou and --label-set need labels, and none were found; see --labels"
         )
-    contenders = _contenders(arguments, drive)
+    sources = _mask_sources(arguments, drive)
     arguments.out.mkdir(parents=True, exist_ok=True)  # fail now rather than after the work
 
-    comparison = compare(arguments.input, drive, contenders, arguments.label_set)
+    comparison = compare(arguments.input, drive, sources, arguments.label_set)
     report.write_report(comparison, arguments.out)
     options.print_table(report.summary_table(comparison.metrics))
     print(*report.remarks(comparison.metrics), f"Report: {arguments.out / 'report.html'}", sep="\n")
@@ -105,13 +105,15 @@ def _models(arguments: Namespace) -> list[ModelSettings]:
     return [ModelSettings(*network, *others) for network, *others in product(networks, *rest)]
 
 
-def _contenders(arguments: Namespace, drive: "Drive") -> "list[Contender]":
-    from rt_seg_ros.evaluation.contenders import Attached, Live, Offline, Recorded
+def _mask_sources(arguments: Namespace, drive: "FootageToScore") -> "list[MaskSource]":
+    from rt_seg_ros.core.label_sets import find_label_set
+    from rt_seg_ros.core.topics import MASK_TOPIC
+    from rt_seg_ros.evaluation.mask_sources import Offline, Recorded
     from rt_seg_ros.evaluation.mask_stores import recorded_label_set
-    from rt_seg_ros.sources.label_sets import find_label_set
-    from rt_seg_ros.topics import MASK_TOPIC
 
     if arguments.attach:
+        from rt_seg_ros.ros.tools.live_masks import Attached
+
         mask_set = find_label_set(arguments.mask_set or "train_ids", ())
         return [
             Attached(arguments.attach, arguments.mask_topic or MASK_TOPIC, mask_set, arguments.rate)
@@ -122,6 +124,8 @@ def _contenders(arguments: Namespace, drive: "Drive") -> "list[Contender]":
         name = arguments.mask_set or recorded_label_set(drive.bag, topic) or "train_ids"
         return [Recorded(topic, find_label_set(name, ()))]
     if arguments.live:
+        from rt_seg_ros.ros.tools.live_masks import Live
+
         return [Live(settings, arguments.rate) for settings in _models(arguments)]
     return [Offline(settings) for settings in _models(arguments)]
 

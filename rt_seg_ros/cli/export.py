@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from rt_seg_ros.cli import options
-from rt_seg_ros.errors import SettingError
+from rt_seg_ros.core.errors import SettingError
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -15,10 +15,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from rt_seg_ros.input_sizes import InputSizes
+    from rt_seg_ros.deploy.onnx_export import Layout, export
     from rt_seg_ros.weights.card import ONNX
+    from rt_seg_ros.weights.input_sizes import InputSizes
     from rt_seg_ros.weights.loading import choose_weights
-    from rt_seg_ros.weights.onnx_export import Layout, export
 
     out = arguments.out
     if out.suffix != ".onnx":

@@ -15,7 +15,7 @@ from rt_seg_ros.cli import (
     soak,
     train,
 )
-from rt_seg_ros.process import run_program
+from rt_seg_ros.core.process import run_program
 
 
 def main(argv: list[str] | None = None) -> int:

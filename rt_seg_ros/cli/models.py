@@ -11,7 +11,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from rt_seg_ros.errors import SettingError
+    from rt_seg_ros.core.errors import SettingError
     from rt_seg_ros.models.registry import MODELS
     from rt_seg_ros.weights.loading import weights_file
 
@@ -27,8 +27,8 @@ def run(arguments: Namespace) -> None:
 
 
 def _rows(model: str) -> list[list[str]]:
-    from rt_seg_ros.weights.catalogue import BUNDLED_MIOU, entries_of
-    from rt_seg_ros.weights.loading import bundled_file
+    from rt_seg_ros.weights.bundled_files import BUNDLED_MIOU, bundled_file
+    from rt_seg_ros.weights.catalogue import entries_of
 
     rows = []
     if (file := bundled_file(model)).exists():

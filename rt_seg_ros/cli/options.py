@@ -7,10 +7,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from rt_seg_ros.arrays import Size
-from rt_seg_ros.errors import SettingError
-from rt_seg_ros.limits import MAX_FRAME_SIDE
-from rt_seg_ros.settings import ModelSettings
+from rt_seg_ros.core.errors import SettingError
+from rt_seg_ros.core.limits import MAX_FRAME_SIDE
+from rt_seg_ros.core.settings import ModelSettings
+from rt_seg_ros.core.sizes import Size
 
 DEVICES = "auto (default), cpu, cuda, cuda:N"
 FOOTAGE = "an image, a folder of images, a video or a bag"

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from rt_seg_ros.cli import options
-from rt_seg_ros.topics import CAMERA_TOPIC
+from rt_seg_ros.core.topics import CAMERA_TOPIC
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -16,7 +16,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from rt_seg_ros.ros.player import play
+    from rt_seg_ros.ros.tools.player import play
     from rt_seg_ros.sources.opening import open_footage
 
     footage = open_footage(arguments.input, camera_topic=arguments.camera_topic)

@@ -7,8 +7,8 @@ from contextlib import closing, nullcontext
 from pathlib import Path
 from typing import Any
 
-from rt_seg_ros.arrays import Rgb
 from rt_seg_ros.cli import options
+from rt_seg_ros.core.arrays import Rgb
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -29,14 +29,14 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> None:
     from tqdm import tqdm
 
+    from rt_seg_ros.core.label_sets import LabelSet
+    from rt_seg_ros.core.topics import MASK_TOPIC
+    from rt_seg_ros.evaluation.offline_crf import CrfSegmenter
     from rt_seg_ros.images.overlays import blend, colorize
     from rt_seg_ros.images.results import ResultFolder
-    from rt_seg_ros.offline_crf import CrfSegmenter
     from rt_seg_ros.segmenter import Segmenter
     from rt_seg_ros.sources.footage import Frame
-    from rt_seg_ros.sources.label_sets import LabelSet
     from rt_seg_ros.sources.opening import open_footage
-    from rt_seg_ros.topics import MASK_TOPIC
 
     footage = open_footage(
         arguments.input, camera_topic=arguments.camera_topic, excluding=arguments.out

@@ -4,7 +4,7 @@ import math
 from argparse import ArgumentParser, Namespace
 
 from rt_seg_ros.cli import options
-from rt_seg_ros.errors import RtSegError
+from rt_seg_ros.core.errors import RtSegError
 
 _GROWTH_ALLOWED = 5  # percent
 _OUTPUTS = ("/segmentation/mask", "/segmentation/overlay", "/segmentation/confidence")
@@ -23,8 +23,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> None:
     from tqdm import tqdm
 
-    from rt_seg_ros.ros.client import private_node
-    from rt_seg_ros.ros.soak import soak
+    from rt_seg_ros.ros.tools.client import private_node
+    from rt_seg_ros.ros.tools.soak import soak
 
     frames = math.ceil(arguments.frames)
     with private_node(options.model_settings(arguments), _OUTPUTS) as node:

@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rt_seg_ros.arrays import Floats, Mask, Size
+from rt_seg_ros.core.arrays import Floats, Mask
+from rt_seg_ros.core.sizes import Size
 
 log = logging.getLogger(__name__)
 

@@ -3,7 +3,7 @@
 import numpy as np
 from numba import njit
 
-from rt_seg_ros.arrays import Floats, Mask
+from rt_seg_ros.core.arrays import Floats, Mask
 from rt_seg_ros.engines.argmax import Axis
 
 

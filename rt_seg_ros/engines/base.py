@@ -10,9 +10,10 @@ from functools import cached_property
 import numpy as np
 import torch
 
-from rt_seg_ros.arrays import Mask, Rgb, Size
-from rt_seg_ros.errors import EngineError, InputError
-from rt_seg_ros.limits import MAX_FRAME_SIDE
+from rt_seg_ros.core.arrays import Mask, Rgb
+from rt_seg_ros.core.errors import EngineError, InputError
+from rt_seg_ros.core.limits import MAX_FRAME_SIDE
+from rt_seg_ros.core.sizes import Size
 
 SIZES_KEPT = 3  # compiled graphs are large, and a camera rarely changes its size
 

@@ -9,11 +9,12 @@ import cv2
 import numpy as np
 import torch
 
-from rt_seg_ros.arrays import Floats, Mask, Rgb, Size
+from rt_seg_ros.core.arrays import Floats, Mask, Rgb
+from rt_seg_ros.core.sizes import Size
+from rt_seg_ros.core.stopwatch import Stopwatch
 from rt_seg_ros.engines.argmax import resized_argmax, resized_confidence
 from rt_seg_ros.engines.base import Engine, Finish, NotFiniteError, Segmentation, Start
 from rt_seg_ros.models.blocks import fold_batch_norm
-from rt_seg_ros.stopwatch import Stopwatch
 from rt_seg_ros.weights.card import Card, Preprocessing, Weights
 
 # From the resized frame to what the card has resized: height x width x classes logits or

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import torch
 
-from rt_seg_ros.errors import SettingError
+from rt_seg_ros.core.errors import SettingError
 
 # Present with NVIDIA's driver on a PC, on a Jetson and under WSL.
 _NVIDIA_SIGNS = ("proc/driver/nvidia", "etc/nv_tegra_release", "usr/lib/wsl/lib/libcuda.so")

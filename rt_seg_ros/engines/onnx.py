@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 import torch
 
-from rt_seg_ros.arrays import Rgb
+from rt_seg_ros.core.arrays import Rgb
+from rt_seg_ros.core.errors import EngineError, SettingError
 from rt_seg_ros.engines.base import Engine
 from rt_seg_ros.engines.cpu import CpuEngine, Infer
 from rt_seg_ros.engines.devices import check_device_name
-from rt_seg_ros.engines.onnx_runtime import CPU, open_session, ort
-from rt_seg_ros.errors import EngineError, SettingError
 from rt_seg_ros.weights.card import Weights
 from rt_seg_ros.weights.catalogue import cache_folder
 from rt_seg_ros.weights.onnx_network import OnnxNetwork
+from rt_seg_ros.weights.onnx_runtime import CPU, open_session, ort
 
 _TENSORRT, _CUDA = "TensorrtExecutionProvider", "CUDAExecutionProvider"
 _NAMES = {_TENSORRT: "with TensorRT", _CUDA: "with CUDA", CPU: "on the CPU"}

@@ -7,9 +7,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from rt_seg_ros.arrays import Mask, Rgb, Size
+from rt_seg_ros.core.arrays import Mask, Rgb
+from rt_seg_ros.core.errors import EngineError
+from rt_seg_ros.core.sizes import Size
 from rt_seg_ros.engines.base import Engine, NotFiniteError
-from rt_seg_ros.errors import EngineError
 from rt_seg_ros.weights.card import Card, Weights
 
 # Rounding may flip near-ties. A pixel is wrong when its class trails the reference's winner by

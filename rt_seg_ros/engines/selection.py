@@ -4,13 +4,13 @@ import logging
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from rt_seg_ros.arrays import Size
+from rt_seg_ros.core.errors import EngineError, SettingError, one_line
+from rt_seg_ros.core.sizes import Size
 from rt_seg_ros.engines.base import Engine
 from rt_seg_ros.engines.cpu import TorchEngine
-from rt_seg_ros.engines.cuda import CudaEngine
+from rt_seg_ros.engines.cuda.engine import CudaEngine
 from rt_seg_ros.engines.devices import choose_device
 from rt_seg_ros.engines.reference import check_engine
-from rt_seg_ros.errors import EngineError, SettingError, one_line
 from rt_seg_ros.sources.rendered import RenderedDrive
 from rt_seg_ros.weights.card import ONNX, Weights
 
@@ -62,7 +62,7 @@ def _candidates(weights: Weights, device: str, precision: str, threads: int) -> 
 
 def _cpu_candidates(weights: Weights, threads: int, *, wants_int8: bool) -> Candidates:
     try:
-        from rt_seg_ros.engines.openvino import OpenVinoEngine
+        from rt_seg_ros.engines.openvino.engine import OpenVinoEngine
     except ImportError as error:
         log.warning("Running in fp32 without OpenVINO (%s); docs/install.md adds it", error)
     else:

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from rt_seg_ros.arrays import Mask
-from rt_seg_ros.classes import SegmentClass
-from rt_seg_ros.sources.label_sets import LabelSet
+from rt_seg_ros.core.arrays import Mask
+from rt_seg_ros.core.classes import SegmentClass
+from rt_seg_ros.core.label_sets import LabelSet
 
 
 class CommonClasses:

@@ -1,17 +1,17 @@
-"""Scores several contenders on one drive, in one set of classes."""
+"""Scores several sources of masks on one drive, in one set of classes."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from rt_seg_ros.classes import CITYSCAPES
+from rt_seg_ros.core.classes import CITYSCAPES
+from rt_seg_ros.core.label_sets import LABEL_SETS, LabelSet, find_label_set
 from rt_seg_ros.evaluation.common_classes import CommonClasses
-from rt_seg_ros.evaluation.contenders import Contender
-from rt_seg_ros.evaluation.drive import Drive
+from rt_seg_ros.evaluation.footage_to_score import FootageToScore
 from rt_seg_ros.evaluation.hardware import describe_hardware
-from rt_seg_ros.evaluation.tally import Tally, WorstFrame
-from rt_seg_ros.sources.label_sets import LABEL_SETS, LabelSet, find_label_set
+from rt_seg_ros.evaluation.mask_sources import MaskSource
+from rt_seg_ros.evaluation.scorecard import Scorecard, WorstFrame
 
 METRICS_VERSION = 1
 _HEADLINE = ("frames", "miou", "miou_realtime", "pixel_accuracy", "iou")
@@ -24,17 +24,17 @@ class Comparison:
 
 
 def compare(
-    path: Path, drive: Drive, contenders: Sequence[Contender], label_set_name: str | None
+    path: Path, drive: FootageToScore, sources: Sequence[MaskSource], label_set_name: str | None
 ) -> Comparison:
-    mask_sets = [each.mask_set for each in contenders]
+    mask_sets = [each.mask_set for each in sources]
     label_set = _label_set(label_set_name or drive.declared_label_set, mask_sets[0])
     common = CommonClasses([label_set, *mask_sets] if drive.labels else mask_sets)
     runs, worst_frames = [], []
-    for contender in contenders:
-        tally = Tally(drive, label_set, contender.mask_set, common)
-        measured = contender.run(tally)
-        runs.append({"name": contender.name, "settings": contender.settings, **measured})
-        worst_frames.append(sorted(tally.worst, reverse=True))
+    for source in sources:
+        scorecard = Scorecard(drive, label_set, source.mask_set, common)
+        measured = source.run(scorecard)
+        runs.append({"name": source.name, "settings": source.settings, **measured})
+        worst_frames.append(sorted(scorecard.worst, reverse=True))
     metrics = {
         "format_version": METRICS_VERSION,
         **{key: runs[0][key] for key in _HEADLINE},

@@ -7,15 +7,16 @@ from decimal import Decimal
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from rt_seg_ros.arrays import Mask
-from rt_seg_ros.errors import InputError
+from rt_seg_ros.core.arrays import Mask
+from rt_seg_ros.core.errors import InputError
+from rt_seg_ros.core.label_sets import LabelSet
+from rt_seg_ros.core.stamps import NANOSECONDS, stamp_of, stamp_text
+from rt_seg_ros.core.topics import LABEL_SET_SUFFIX
 from rt_seg_ros.images.files import read_mask, write_image
 from rt_seg_ros.images.messages import decode_mask
-from rt_seg_ros.sources.datasets import check_same_size
+from rt_seg_ros.sources.datasets.dataset import check_same_size
 from rt_seg_ros.sources.files import find_images
-from rt_seg_ros.sources.footage import NANOSECONDS, Frame, stamp_of, stamp_text
-from rt_seg_ros.sources.label_sets import LabelSet
-from rt_seg_ros.topics import LABEL_SET_SUFFIX
+from rt_seg_ros.sources.footage import Frame
 
 if TYPE_CHECKING:
     from rt_seg_ros.sources.bag import Bag

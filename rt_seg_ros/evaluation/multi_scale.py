@@ -8,9 +8,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from rt_seg_ros.arrays import Mask, Rgb, Size
+from rt_seg_ros.core.arrays import Mask, Rgb
+from rt_seg_ros.core.limits import INPUT_SIDES
+from rt_seg_ros.core.sizes import Size
 from rt_seg_ros.engines.reference import network_input, resize_logits
-from rt_seg_ros.limits import INPUT_SIDES
 from rt_seg_ros.weights.card import Weights
 
 _WINDOW_STEP = 2 / 3  # of its side, as in PSPNet

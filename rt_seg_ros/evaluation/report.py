@@ -7,8 +7,8 @@ from typing import Any
 
 import jinja2
 
-from rt_seg_ros.arrays import Rgb
-from rt_seg_ros.classes import CAMVID
+from rt_seg_ros.core.arrays import Rgb
+from rt_seg_ros.core.classes import CAMVID
 from rt_seg_ros.evaluation import plots
 from rt_seg_ros.evaluation.comparison import Comparison
 from rt_seg_ros.images.files import encode_jpeg

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from rt_seg_ros.arrays import Mask
-from rt_seg_ros.errors import InputError
+from rt_seg_ros.core.arrays import Mask
+from rt_seg_ros.core.errors import InputError
+from rt_seg_ros.core.label_sets import LABEL_SETS, LabelSet
 from rt_seg_ros.evaluation.common_classes import CommonClasses
-from rt_seg_ros.sources.datasets import LabelledFrames
-from rt_seg_ros.sources.label_sets import LABEL_SETS, LabelSet
+from rt_seg_ros.sources.datasets.dataset import LabelledFrames
 
 _FAR_BETTER = 20  # points of pixel accuracy
 

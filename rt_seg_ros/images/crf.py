@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from rt_seg_ros.arrays import Rgb
+from rt_seg_ros.core.arrays import Rgb
 
 _APPEARANCE_PIXELS, _APPEARANCE_LEVELS, _SMOOTHNESS_PIXELS = 15, 3, 1  # standard deviations
 _WEIGHT = 3  # of either kernel

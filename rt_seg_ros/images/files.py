@@ -6,9 +6,9 @@ from typing import Any
 import cv2
 import numpy as np
 
-from rt_seg_ros.arrays import Mask, Rgb
-from rt_seg_ros.errors import InputError
-from rt_seg_ros.limits import MAX_FRAME_SIDE
+from rt_seg_ros.core.arrays import Mask, Rgb
+from rt_seg_ros.core.errors import InputError
+from rt_seg_ros.core.limits import MAX_FRAME_SIDE
 
 _JPEG_START, _JPEG_END = b"\xff\xd8", b"\xff\xd9"
 _JPEG_METADATA = {bytes([0xFF, marker]) for marker in range(0xE0, 0xF0)}

@@ -8,10 +8,10 @@ from typing import Any
 import cv2
 import numpy as np
 
-from rt_seg_ros.arrays import Mask, Rgb
-from rt_seg_ros.errors import InputError
+from rt_seg_ros.core.arrays import Mask, Rgb
+from rt_seg_ros.core.errors import InputError
+from rt_seg_ros.core.limits import MAX_FRAME_SIDE
 from rt_seg_ros.images.files import decode
-from rt_seg_ros.limits import MAX_FRAME_SIDE
 
 # Channels, and the conversion to RGB. OpenCV names a Bayer pattern by its second row.
 _LAYOUTS = {

@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from rt_seg_ros.arrays import Mask, Rgb
-from rt_seg_ros.classes import Classes, SegmentClass
+from rt_seg_ros.core.arrays import Mask, Rgb
+from rt_seg_ros.core.classes import Classes, SegmentClass
 
 _OPACITY = 0.5
 

@@ -5,8 +5,9 @@ from pathlib import Path
 
 import cv2
 
-from rt_seg_ros.arrays import Mask, Rgb, Size
-from rt_seg_ros.errors import SettingError
+from rt_seg_ros.core.arrays import Mask, Rgb
+from rt_seg_ros.core.errors import SettingError
+from rt_seg_ros.core.sizes import Size
 from rt_seg_ros.images.files import write_image
 
 _ENTRIES = ("mask", "overlay", "overlay.mp4")

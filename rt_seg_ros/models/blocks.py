@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
-from rt_seg_ros.errors import SettingError
+from rt_seg_ros.core.errors import SettingError
 
 
 class Heads(NamedTuple):

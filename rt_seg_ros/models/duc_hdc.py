@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from torch import Tensor, nn
 
-from rt_seg_ros.errors import SettingError
+from rt_seg_ros.core.errors import SettingError
 from rt_seg_ros.models import resnet
 from rt_seg_ros.models.blocks import ConvBN, Network, check_rates
 from rt_seg_ros.models.hdc import Rates, dilation_rates

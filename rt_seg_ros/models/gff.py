@@ -5,7 +5,7 @@ from collections.abc import Callable
 import torch
 from torch import Tensor, nn
 
-from rt_seg_ros.errors import SettingError
+from rt_seg_ros.core.errors import SettingError
 from rt_seg_ros.models import resnet
 from rt_seg_ros.models.blocks import ConvBN, Head, Heads, Network, PyramidPooling, resize
 

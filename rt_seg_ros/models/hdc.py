@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from itertools import cycle, islice
 
-from rt_seg_ros.errors import SettingError
+from rt_seg_ros.core.errors import SettingError
 
 Rates = Sequence[Sequence[int]]  # for each dilated stage, one rate per 3x3 convolution
 

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from rt_seg_ros.errors import SettingError
+from rt_seg_ros.core.errors import SettingError
 from rt_seg_ros.models import resnet
 from rt_seg_ros.models.blocks import ConvBN, Head, Heads, Network, PyramidPooling, resize
 

@@ -5,7 +5,7 @@ from functools import partial
 from inspect import signature
 from typing import Any
 
-from rt_seg_ros.errors import SettingError, one_line
+from rt_seg_ros.core.errors import SettingError, one_line
 from rt_seg_ros.models.blocks import Network
 from rt_seg_ros.models.duc_hdc import DUCHDC
 from rt_seg_ros.models.fcenet import FCENet

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from rt_seg_ros.errors import SettingError
+from rt_seg_ros.core.errors import SettingError
 from rt_seg_ros.models.blocks import ConvBN
 
 BLOCKS = {18: (2, 2, 2, 2), 50: (3, 4, 6, 3), 101: (3, 4, 23, 3)}  # per stage, by depth

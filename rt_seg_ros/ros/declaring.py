@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import Field, field, fields
 from typing import Any, TypeVar
 
-from rt_seg_ros.errors import SettingError
+from rt_seg_ros.core.errors import SettingError
 
 Group = TypeVar("Group")
 

@@ -7,10 +7,11 @@ import numpy as np
 from sensor_msgs.msg import CompressedImage, Image
 from std_msgs.msg import Header
 
-from rt_seg_ros.arrays import Rgb
+from rt_seg_ros.core.arrays import Rgb
+from rt_seg_ros.core.stamps import NANOSECONDS
 from rt_seg_ros.images.files import encode_jpeg
 from rt_seg_ros.images.messages import image_layout
-from rt_seg_ros.sources.footage import NANOSECONDS, Frame
+from rt_seg_ros.sources.footage import Frame
 
 
 def with_data(message: Any, values: Any) -> Any:

@@ -13,7 +13,7 @@ from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 
-from rt_seg_ros.errors import SettingError, one_line
+from rt_seg_ros.core.errors import SettingError, one_line
 from rt_seg_ros.ros.environment import allow_large_images
 
 AnyNode = TypeVar("AnyNode", bound=Node)

@@ -11,9 +11,9 @@ from typing import Any
 from rosbags import rosbag1, rosbag2
 from rosbags.typesys import Stores, get_typestore
 
-from rt_seg_ros.errors import InputError, one_line
+from rt_seg_ros.core.errors import InputError, one_line
+from rt_seg_ros.core.stamps import NANOSECONDS
 from rt_seg_ros.sources.files import natural_order
-from rt_seg_ros.sources.footage import NANOSECONDS
 
 IMAGE, COMPRESSED_IMAGE = "sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"
 STRING = "std_msgs/msg/String"

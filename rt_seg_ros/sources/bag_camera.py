@@ -7,11 +7,12 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from rt_seg_ros.arrays import Rgb
-from rt_seg_ros.errors import InputError
+from rt_seg_ros.core.arrays import Rgb
+from rt_seg_ros.core.errors import InputError
+from rt_seg_ros.core.stamps import stamp_of
 from rt_seg_ros.images.messages import Decoder
 from rt_seg_ros.sources.bag import Bag
-from rt_seg_ros.sources.footage import Footage, Frame, stamp_of
+from rt_seg_ros.sources.footage import Footage, Frame
 
 _NO_CAMERA = re.compile(r"/labels(/compressed)?$|/compressedDepth$|/segmentation/")
 _CODECS = {"h264": "h264", "h265": "hevc", "hevc": "hevc"}

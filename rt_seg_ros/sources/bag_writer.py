@@ -10,13 +10,14 @@ import numpy as np
 from rosbags import rosbag2
 from rosbags.typesys import Stores, get_typestore
 
-from rt_seg_ros.arrays import Rgb
-from rt_seg_ros.errors import SettingError
+from rt_seg_ros.core.arrays import Rgb
+from rt_seg_ros.core.errors import SettingError
+from rt_seg_ros.core.label_sets import LABEL_SETS, LabelSet
+from rt_seg_ros.core.stamps import NANOSECONDS
+from rt_seg_ros.core.topics import LABEL_SET_SUFFIX
 from rt_seg_ros.images.messages import image_layout
 from rt_seg_ros.sources.bag import IMAGE, STRING
-from rt_seg_ros.sources.footage import NANOSECONDS, Frame
-from rt_seg_ros.sources.label_sets import LABEL_SETS, LabelSet
-from rt_seg_ros.topics import LABEL_SET_SUFFIX
+from rt_seg_ros.sources.footage import Frame
 
 
 class BagWriter:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import cv2
 
-from rt_seg_ros.errors import InputError
+from rt_seg_ros.core.errors import InputError
 from rt_seg_ros.images.files import read_rgb
 from rt_seg_ros.sources.footage import Footage, Frame
 

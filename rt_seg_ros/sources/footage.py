@@ -4,12 +4,12 @@ import logging
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from rt_seg_ros.arrays import Rgb
-from rt_seg_ros.errors import InputError
+from rt_seg_ros.core.arrays import Rgb
+from rt_seg_ros.core.errors import InputError
+from rt_seg_ros.core.stamps import NANOSECONDS
 
-NANOSECONDS = 10**9
 _SKIPS_LOGGED = 10
 
 log = logging.getLogger(__name__)
@@ -76,11 +76,3 @@ def paced(frames: Iterable[Frame], speed: float) -> Iterator[Frame]:
         due, previous = max(due + gap, time.monotonic()), frame.time
         time.sleep(max(0, due - time.monotonic()))
         yield frame
-
-
-def stamp_of(message: Any) -> int:
-    return message.header.stamp.sec * NANOSECONDS + message.header.stamp.nanosec
-
-
-def stamp_text(stamp: int) -> str:
-    return f"{stamp // NANOSECONDS}.{stamp % NANOSECONDS:09d}"

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from pathlib import Path
 
-from rt_seg_ros.errors import InputError, SettingError
+from rt_seg_ros.core.errors import InputError, SettingError
 from rt_seg_ros.sources.files import IMAGE_SUFFIXES, Images, Video, find_images
 from rt_seg_ros.sources.footage import Footage
 from rt_seg_ros.sources.rendered import RenderedFootage

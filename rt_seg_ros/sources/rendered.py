@@ -9,7 +9,8 @@ from typing import Any
 import cv2
 import numpy as np
 
-from rt_seg_ros.arrays import Rgb, Size
+from rt_seg_ros.core.arrays import Rgb
+from rt_seg_ros.core.sizes import Size
 from rt_seg_ros.sources.footage import Footage, Frame
 
 _TEXELS = 24  # per metre

@@ -6,8 +6,9 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from rt_seg_ros.arrays import Floats, Mask, Rgb, Size
-from rt_seg_ros.classes import Classes
+from rt_seg_ros.core.arrays import Floats, Mask, Rgb
+from rt_seg_ros.core.classes import Classes
+from rt_seg_ros.core.sizes import Size
 
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 

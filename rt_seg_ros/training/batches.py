@@ -11,10 +11,11 @@ from numpy.random import Generator
 from torch import Tensor
 from torch.utils.data import DataLoader, Dataset
 
-from rt_seg_ros.arrays import Mask, Rgb, Size
-from rt_seg_ros.classes import UNLABELLED
-from rt_seg_ros.errors import InputError
-from rt_seg_ros.sources.datasets import LabelledFrames
+from rt_seg_ros.core.arrays import Mask, Rgb
+from rt_seg_ros.core.classes import UNLABELLED
+from rt_seg_ros.core.errors import InputError
+from rt_seg_ros.core.sizes import Size
+from rt_seg_ros.sources.datasets.dataset import LabelledFrames
 from rt_seg_ros.training.augment import imitate_other_camera, log_uniform, vary_exposure
 from rt_seg_ros.training.recipe import Recipe
 from rt_seg_ros.training.team import ALONE, Team

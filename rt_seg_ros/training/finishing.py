@@ -8,16 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from rt_seg_ros.arrays import Mask, Rgb
-from rt_seg_ros.errors import EngineError
+from rt_seg_ros.core.arrays import Mask, Rgb
+from rt_seg_ros.core.errors import EngineError
 from rt_seg_ros.evaluation.multi_scale import multi_scale_mask
 from rt_seg_ros.evaluation.scores import score
-from rt_seg_ros.input_sizes import InputSizes
 from rt_seg_ros.segmenter import Segmenter
-from rt_seg_ros.sources.datasets import LabelledFrames
+from rt_seg_ros.sources.datasets.dataset import LabelledFrames
 from rt_seg_ros.training.augment import imitate_other_camera
 from rt_seg_ros.training.recipe import Recipe
 from rt_seg_ros.weights.card import Int8Ranges, Weights
+from rt_seg_ros.weights.input_sizes import InputSizes
 from rt_seg_ros.weights.loading import load_weights
 from rt_seg_ros.weights.native import save_weights
 
@@ -78,7 +78,7 @@ def _ranges(
     weights: Weights, training: LabelledFrames, validation: LabelledFrames, at_least: float
 ) -> Int8Ranges:
     try:
-        from rt_seg_ros.engines.calibration import calibrate  # needs OpenVINO
+        from rt_seg_ros.deploy.calibration import calibrate  # needs OpenVINO
 
         return calibrate(
             weights,

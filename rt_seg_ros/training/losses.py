@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from rt_seg_ros.classes import UNLABELLED
+from rt_seg_ros.core.classes import UNLABELLED
 from rt_seg_ros.models.blocks import Heads
 from rt_seg_ros.training.recipe import Recipe
 

@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 from matplotlib.figure import Figure
 
-from rt_seg_ros.arrays import Mask, Rgb
-from rt_seg_ros.classes import Classes
+from rt_seg_ros.core.arrays import Mask, Rgb
+from rt_seg_ros.core.classes import Classes
 from rt_seg_ros.images.files import write_image
 from rt_seg_ros.images.overlays import colorize
 

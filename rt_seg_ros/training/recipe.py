@@ -6,10 +6,10 @@ from dataclasses import Field, dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
-from rt_seg_ros.errors import SettingError
-from rt_seg_ros.limits import INPUT_SIDES
+from rt_seg_ros.core.errors import SettingError
+from rt_seg_ros.core.limits import INPUT_SIDES
+from rt_seg_ros.core.yaml_files import read_mapping
 from rt_seg_ros.models.registry import MODELS
-from rt_seg_ros.yaml_files import read_mapping
 
 
 def _between(low: float, high: float, *, default: float) -> Any:

@@ -8,19 +8,19 @@ import numpy as np
 import torch
 from tqdm import tqdm
 
-from rt_seg_ros.arrays import Size
+from rt_seg_ros.core.errors import SettingError
+from rt_seg_ros.core.sizes import Size
 from rt_seg_ros.engines.reference import reference_mask
-from rt_seg_ros.errors import SettingError
 from rt_seg_ros.evaluation.scores import score
-from rt_seg_ros.input_sizes import InputSizes
-from rt_seg_ros.sources.datasets import LabelledFrames
-from rt_seg_ros.sources.layouts import open_dataset
+from rt_seg_ros.sources.datasets.dataset import LabelledFrames
+from rt_seg_ros.sources.datasets.layouts import open_dataset
 from rt_seg_ros.training.finishing import WEIGHTS_FILES, finish
 from rt_seg_ros.training.pictures import draw_curves, draw_samples
 from rt_seg_ros.training.recipe import Recipe
 from rt_seg_ros.training.team import join_team
 from rt_seg_ros.training.trainer import Trainer, read_state
 from rt_seg_ros.weights.card import Weights
+from rt_seg_ros.weights.input_sizes import InputSizes
 
 _CHECKPOINT = "checkpoint.pt"
 _SAMPLES = 4

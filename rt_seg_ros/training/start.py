@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-from rt_seg_ros.arrays import Size
-from rt_seg_ros.errors import SettingError
+from rt_seg_ros.core.errors import SettingError
+from rt_seg_ros.core.sizes import Size
 from rt_seg_ros.models.registry import build_network
-from rt_seg_ros.sources.datasets import LabelledFrames
+from rt_seg_ros.sources.datasets.dataset import LabelledFrames
 from rt_seg_ros.training.recipe import Recipe
 from rt_seg_ros.weights.adapting import adapted
 from rt_seg_ros.weights.backbones import load_backbone

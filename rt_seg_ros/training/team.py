@@ -10,7 +10,7 @@ from typing import TypeVar
 import torch
 from torch import distributed, nn
 
-from rt_seg_ros.errors import SettingError
+from rt_seg_ros.core.errors import SettingError
 
 T = TypeVar("T")
 _LONGEST_VALIDATION = timedelta(hours=6)  # the others wait for the leader meanwhile

@@ -10,9 +10,9 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from rt_seg_ros.errors import SettingError, WeightsError
+from rt_seg_ros.core.errors import SettingError, WeightsError
 from rt_seg_ros.models.blocks import Heads
-from rt_seg_ros.sources.datasets import LabelledFrames
+from rt_seg_ros.sources.datasets.dataset import LabelledFrames
 from rt_seg_ros.training.batches import Batches
 from rt_seg_ros.training.losses import total_loss
 from rt_seg_ros.training.optimisers import learning_rate, make_optimisers

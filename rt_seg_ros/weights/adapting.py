@@ -5,8 +5,8 @@ from typing import Any
 
 import torch
 
-from rt_seg_ros.classes import Classes
-from rt_seg_ros.errors import SettingError
+from rt_seg_ros.core.classes import Classes
+from rt_seg_ros.core.errors import SettingError
 from rt_seg_ros.models.registry import build_network, inference_variant
 from rt_seg_ros.weights.card import Weights
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 
-from rt_seg_ros.errors import SettingError, WeightsError, one_line
+from rt_seg_ros.core.errors import SettingError, WeightsError, one_line
 from rt_seg_ros.models.blocks import ConvBN, Network
 from rt_seg_ros.weights.catalogue import BACKBONES
 from rt_seg_ros.weights.published import stdc

@@ -7,8 +7,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from rt_seg_ros.arrays import Mask, Size
-from rt_seg_ros.classes import Classes
+from rt_seg_ros.core.arrays import Mask
+from rt_seg_ros.core.classes import Classes
+from rt_seg_ros.core.sizes import Size
 from rt_seg_ros.models.blocks import Network
 from rt_seg_ros.models.registry import build_network, inference_variant
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import torch
 
-from rt_seg_ros.errors import WeightsError, one_line
+from rt_seg_ros.core.errors import WeightsError, one_line
 
 _HOST = "https://download.openmmlab.com/mmsegmentation/v0.5"
 _SECONDS_OF_SILENCE = 60
@@ -103,9 +103,6 @@ CATALOGUE = [
     _icnet(101, "160k", "20210926_092350-3a1ebf1a", 73.80, scratch=True),
     _icnet(101, "80k", "20210926_072447-b52f936e", 70.28, scratch=True),
 ]
-
-# On CamVid's validation frames, in int8. A test holds the files to these.
-BUNDLED_MIOU = {"stdc1": 71.7, "icnet": 69.0, "duc_hdc": 69.7, "gff": 71.1, "fcenet": 68.1}
 
 BACKBONES = {
     "stdc1_imagenet": Download("pretrain/stdc/stdc1_20220308-5368626c.pth"),

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from rt_seg_ros.errors import WeightsError
+from rt_seg_ros.core.errors import WeightsError
 
 MAGIC = struct.pack("<QQ", 0x112, 0)
 _VERSION_1, _VERSION_2 = 0xF993FAC8, 0xF993FAC9

@@ -9,9 +9,9 @@ import torch
 from safetensors.torch import save
 from torch import Tensor
 
-from rt_seg_ros.arrays import Size
-from rt_seg_ros.classes import SegmentClass
-from rt_seg_ros.errors import WeightsError
+from rt_seg_ros.core.classes import SegmentClass
+from rt_seg_ros.core.errors import WeightsError
+from rt_seg_ros.core.sizes import Size
 from rt_seg_ros.weights.card import Card, Preprocessing, Weights
 from rt_seg_ros.weights.tensors import State, TensorFile
 

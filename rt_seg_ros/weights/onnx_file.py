@@ -4,13 +4,13 @@ import math
 from pathlib import Path
 from typing import Any
 
-from rt_seg_ros.arrays import Size
-from rt_seg_ros.class_lists import ClassList
-from rt_seg_ros.errors import SettingError, WeightsError
-from rt_seg_ros.limits import INPUT_SIDES
+from rt_seg_ros.core.class_lists import ClassList
+from rt_seg_ros.core.errors import SettingError, WeightsError
+from rt_seg_ros.core.limits import INPUT_SIDES
+from rt_seg_ros.core.sizes import Size
+from rt_seg_ros.core.yaml_files import read_mapping
 from rt_seg_ros.weights.card import ONNX, Card, Preprocessing, Weights
 from rt_seg_ros.weights.onnx_network import OnnxNetwork
-from rt_seg_ros.yaml_files import read_mapping
 
 DESCRIPTION_VERSION = 1
 _CHOICES = {  # the first is the default

@@ -7,11 +7,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from rt_seg_ros.arrays import Size
-from rt_seg_ros.class_lists import ClassList
-from rt_seg_ros.engines.onnx_runtime import open_session
-from rt_seg_ros.errors import EngineError, WeightsError, one_line
+from rt_seg_ros.core.class_lists import ClassList
+from rt_seg_ros.core.errors import EngineError, WeightsError, one_line
+from rt_seg_ros.core.sizes import Size
 from rt_seg_ros.models.blocks import Network
+from rt_seg_ros.weights.onnx_runtime import open_session
 
 _INPUT_TYPES = {
     "tensor(float)": np.float32,

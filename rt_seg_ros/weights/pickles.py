@@ -12,7 +12,7 @@ from typing import Any
 
 import torch
 
-from rt_seg_ros.errors import WeightsError
+from rt_seg_ros.core.errors import WeightsError
 
 _TRUSTED = {
     ("collections", "OrderedDict"),

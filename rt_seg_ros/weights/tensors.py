@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
-from rt_seg_ros.errors import WeightsError
+from rt_seg_ros.core.errors import WeightsError
 from rt_seg_ros.weights import mxnet
 from rt_seg_ros.weights.pickles import read_checkpoint
 

@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 
 from bag_support import CAMERA, LABELS, TICK, recording, stamp
-from rt_seg_ros.classes import CITYSCAPES
 from rt_seg_ros.cli.main import main
+from rt_seg_ros.core.classes import CITYSCAPES
+from rt_seg_ros.core.label_sets import LABEL_SETS
+from rt_seg_ros.core.stamps import stamp_text
 from rt_seg_ros.images.files import write_image
-from rt_seg_ros.sources.footage import stamp_text
-from rt_seg_ros.sources.label_sets import LABEL_SETS
 from support import BUNDLED, ROAD, SKY, evaluate, shared
 
 

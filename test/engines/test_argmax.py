@@ -3,7 +3,7 @@ import pytest
 import torch
 from torch.nn import functional as F
 
-from rt_seg_ros.arrays import Size
+from rt_seg_ros.core.sizes import Size
 from rt_seg_ros.engines import argmax
 
 

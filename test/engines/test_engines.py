@@ -8,12 +8,12 @@ import cv2
 import numpy as np
 import pytest
 
-from engine_support import ENGINES, FLOAT_ENGINES, StagedOnCpu
-from rt_seg_ros.arrays import Size
+from engine_support import ENGINES, FLOAT_ENGINES, SlotsOnCpu
+from rt_seg_ros.core.errors import EngineError
+from rt_seg_ros.core.sizes import Size
 from rt_seg_ros.engines.base import Lane, NotFiniteError
 from rt_seg_ros.engines.cpu import TorchEngine
 from rt_seg_ros.engines.reference import check_engine, reference_logits, reference_mask
-from rt_seg_ros.errors import EngineError
 from rt_seg_ros.weights.card import Preprocessing, Weights
 
 INPUT = Size(320, 192)
@@ -99,10 +99,10 @@ def test_overflow_that_only_fp16_has_is_caught(weights, street):
     weights.network.head.classifier.bias.data[3] = 1e5
     frame, size = cv2.resize(street, (32, 32)), Size(32, 32)
     assert (
-        StagedOnCpu(weights).open_pipeline()(frame, size, False)().mask == weights.card.class_ids[3]
+        SlotsOnCpu(weights).open_pipeline()(frame, size, False)().mask == weights.card.class_ids[3]
     ).all()
     with pytest.raises(NotFiniteError):
-        StagedOnCpu(weights, "fp16").open_pipeline()(frame, size, False)()
+        SlotsOnCpu(weights, "fp16").open_pipeline()(frame, size, False)()
 
 
 @pytest.mark.parametrize("precision", ["fp32", "int8"])

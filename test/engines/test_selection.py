@@ -6,9 +6,9 @@ import pytest
 import torch
 
 from rt_seg_ros import Segmenter
+from rt_seg_ros.core.errors import EngineError, SettingError
 from rt_seg_ros.engines.devices import choose_device, unusable_card_fix
 from rt_seg_ros.engines.selection import start_engine
-from rt_seg_ros.errors import EngineError, SettingError
 from rt_seg_ros.weights.card import Weights
 from support import needs_cuda
 
@@ -78,8 +78,8 @@ print(segmenter.engine, segmenter(RenderedDrive().frame(9)).mask[[-9, 9], 320])
 @pytest.mark.parametrize(
     ("library", "variable", "module"),
     [
-        ("openvino", "OPENVINO_TELEMETRY_OPTOUT", "engines.openvino"),
-        ("onnxruntime", "ORT_DISABLE_TELEMETRY", "weights.onnx_export"),
+        ("openvino", "OPENVINO_TELEMETRY_OPTOUT", "engines.openvino.engine"),
+        ("onnxruntime", "ORT_DISABLE_TELEMETRY", "deploy.onnx_export"),
     ],
 )
 def test_telemetry_is_off_before_a_library_is_imported(library, variable, module):

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 import torch
 
-from rt_seg_ros.arrays import Size
+from rt_seg_ros.core.sizes import Size
 from rt_seg_ros.engines.reference import reference_mask
 from rt_seg_ros.evaluation.multi_scale import multi_scale_mask
 from rt_seg_ros.weights.card import Weights

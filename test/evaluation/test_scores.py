@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from rt_seg_ros.errors import InputError
+from rt_seg_ros.core.errors import InputError
+from rt_seg_ros.core.label_sets import LABEL_SETS
 from rt_seg_ros.evaluation.scores import Confusion
-from rt_seg_ros.sources.label_sets import LABEL_SETS
 
 TRAIN_IDS, CAMVID = LABEL_SETS["train_ids"], LABEL_SETS["camvid"]
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from camera_support import ENCODINGS, image_fields, samples
-from rt_seg_ros.errors import InputError
+from rt_seg_ros.core.errors import InputError
 from rt_seg_ros.images.messages import Decoder
 
 

@@ -2,7 +2,7 @@ from itertools import combinations_with_replacement, product
 
 import pytest
 
-from rt_seg_ros.errors import SettingError
+from rt_seg_ros.core.errors import SettingError
 from rt_seg_ros.models.hdc import avoids_gridding, dilation_rates
 
 

@@ -9,21 +9,21 @@ import torch
 from torch.optim.swa_utils import update_bn
 
 from engine_support import ENGINES
-from rt_seg_ros.arrays import Size
-from rt_seg_ros.classes import CAMVID
-from rt_seg_ros.engines.calibration import measure_ranges
+from rt_seg_ros.core.classes import CAMVID
+from rt_seg_ros.core.errors import SettingError
+from rt_seg_ros.core.sizes import Size
+from rt_seg_ros.deploy.calibration import measure_ranges
+from rt_seg_ros.deploy.onnx_export import Layout, export
 from rt_seg_ros.engines.reference import check_engine, network_input, reference_mask
-from rt_seg_ros.errors import SettingError
-from rt_seg_ros.input_sizes import InputSizes
 from rt_seg_ros.models.registry import MODELS, build_network
-from rt_seg_ros.sources.datasets import LabelledFrames
+from rt_seg_ros.sources.datasets.dataset import LabelledFrames
 from rt_seg_ros.training.batches import Batches
 from rt_seg_ros.training.recipe import Recipe, read_recipe
 from rt_seg_ros.training.trainer import Trainer
 from rt_seg_ros.weights.card import Preprocessing, Weights
+from rt_seg_ros.weights.input_sizes import InputSizes
 from rt_seg_ros.weights.loading import load_weights
 from rt_seg_ros.weights.native import save_weights
-from rt_seg_ros.weights.onnx_export import Layout, export
 from support import ROAD, ROOT, SKY, sky_over_road
 
 FRAME, IS_SKY = sky_over_road(32)

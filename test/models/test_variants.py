@@ -5,10 +5,10 @@ import pytest
 import torch
 from torch import fx
 
-from rt_seg_ros.arrays import Size
-from rt_seg_ros.classes import CAMVID
-from rt_seg_ros.engines.openvino_graph import build_model
-from rt_seg_ros.engines.openvino_runtime import ov
+from rt_seg_ros.core.classes import CAMVID
+from rt_seg_ros.core.sizes import Size
+from rt_seg_ros.engines.openvino.graph import build_model
+from rt_seg_ros.engines.openvino.runtime import ov
 from rt_seg_ros.models import gff
 from rt_seg_ros.models.blocks import fold_batch_norm
 from rt_seg_ros.models.fcenet import shuffle_channels

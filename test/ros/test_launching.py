@@ -6,8 +6,8 @@ from itertools import islice
 import pytest
 import yaml
 
-from rt_seg_ros.ros import parameters
-from rt_seg_ros.ros.painter_parameters import PainterParameters
+from rt_seg_ros.ros.painter.parameters import PainterParameters
+from rt_seg_ros.ros.segmentation import parameters
 from rt_seg_ros.sources.opening import open_footage
 from support import ROOT, assert_road_and_sky, shared
 

@@ -10,7 +10,7 @@ import pytest
 import yaml
 
 from bag_support import CAMERA, LABELS, recording, stamp
-from rt_seg_ros.errors import InputError
+from rt_seg_ros.core.errors import InputError
 from rt_seg_ros.sources.opening import open_footage
 from support import shared
 

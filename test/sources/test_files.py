@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from rt_seg_ros.errors import InputError
+from rt_seg_ros.core.errors import InputError
 from rt_seg_ros.images.files import write_image
 from rt_seg_ros.sources.opening import open_footage
 

@@ -3,14 +3,14 @@ from dataclasses import replace
 import pytest
 import torch
 
-from rt_seg_ros.classes import CITYSCAPES
-from rt_seg_ros.errors import SettingError
+from rt_seg_ros.core.classes import CITYSCAPES
+from rt_seg_ros.core.errors import SettingError
 from rt_seg_ros.models.registry import MODELS
-from rt_seg_ros.sources.datasets import LabelledFrames
+from rt_seg_ros.sources.datasets.dataset import LabelledFrames
 from rt_seg_ros.training.recipe import Recipe, read_recipe
 from rt_seg_ros.training.trainer import Trainer
-from rt_seg_ros.weights.catalogue import BUNDLED_MIOU
-from rt_seg_ros.weights.loading import bundled_file, load_weights
+from rt_seg_ros.weights.bundled_files import BUNDLED_MIOU, bundled_file
+from rt_seg_ros.weights.loading import load_weights
 from support import ROOT, sky_over_road
 
 

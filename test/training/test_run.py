@@ -9,9 +9,9 @@ import yaml
 
 from rt_seg_ros import Segmenter
 from rt_seg_ros.cli.main import main
-from rt_seg_ros.errors import InputError, SettingError
+from rt_seg_ros.core.errors import InputError, SettingError
 from rt_seg_ros.images.files import write_image
-from rt_seg_ros.sources.layouts import open_dataset
+from rt_seg_ros.sources.datasets.layouts import open_dataset
 from rt_seg_ros.training.batches import Batches
 from rt_seg_ros.training.recipe import Recipe
 from rt_seg_ros.training.team import Team

@@ -6,9 +6,9 @@ import pytest
 import torch
 
 from parity_support import published_state, saved
-from rt_seg_ros.arrays import Size
-from rt_seg_ros.classes import CAMVID, SegmentClass
-from rt_seg_ros.errors import RtSegError, SettingError
+from rt_seg_ros.core.classes import CAMVID, SegmentClass
+from rt_seg_ros.core.errors import RtSegError, SettingError
+from rt_seg_ros.core.sizes import Size
 from rt_seg_ros.models.registry import build_network
 from rt_seg_ros.weights.adapting import adapted
 from rt_seg_ros.weights.backbones import load_backbone

@@ -5,10 +5,9 @@ import pytest
 from rt_seg_ros import Segmenter
 from rt_seg_ros.evaluation.scores import score
 from rt_seg_ros.images.files import read_rgb
-from rt_seg_ros.sources.layouts import open_dataset
+from rt_seg_ros.sources.datasets.layouts import open_dataset
 from rt_seg_ros.sources.opening import open_footage
-from rt_seg_ros.weights.catalogue import BUNDLED_MIOU
-from rt_seg_ros.weights.loading import bundled_file
+from rt_seg_ros.weights.bundled_files import BUNDLED_MIOU, bundled_file
 from support import ROAD, SKY, assert_road_and_sky, share_of, shared
 
 

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from rt_seg_ros.errors import WeightsError
+from rt_seg_ros.core.errors import WeightsError
 from rt_seg_ros.weights import catalogue
 from rt_seg_ros.weights.loading import choose_weights
 from support import BUNDLED, run_verb, shared

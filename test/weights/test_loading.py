@@ -2,8 +2,8 @@ import pytest
 import torch
 from safetensors.torch import save_file
 
-from rt_seg_ros.classes import CAMVID
-from rt_seg_ros.errors import WeightsError
+from rt_seg_ros.core.classes import CAMVID
+from rt_seg_ros.core.errors import WeightsError
 from rt_seg_ros.weights.loading import choose_weights, load_weights
 from rt_seg_ros.weights.native import save_weights
 from support import BUNDLED

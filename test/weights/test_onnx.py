@@ -5,10 +5,10 @@ import pytest
 import yaml
 
 from rt_seg_ros import RtSegError, Segmenter
-from rt_seg_ros.arrays import Size
+from rt_seg_ros.core.errors import EngineError
+from rt_seg_ros.core.sizes import Size
+from rt_seg_ros.deploy import onnx_export
 from rt_seg_ros.engines.reference import reference_mask
-from rt_seg_ros.errors import EngineError
-from rt_seg_ros.weights import onnx_export
 from support import run_verb
 
 onnx = pytest.importorskip("onnx")

@@ -8,8 +8,8 @@ import torch
 
 from parity_support import published_state, saved, synthetic
 from rt_seg_ros import Segmenter, load_model
-from rt_seg_ros.classes import CITYSCAPES
-from rt_seg_ros.errors import WeightsError
+from rt_seg_ros.core.classes import CITYSCAPES
+from rt_seg_ros.core.errors import WeightsError
 from rt_seg_ros.weights.loading import load_weights
 from support import shared
 

@@ -1,7 +1,7 @@
 """The DUC-HDC authors' ResNet-101, under its MXNet names."""
 
-from rt_seg_ros.arrays import Size
-from rt_seg_ros.classes import CITYSCAPES
+from rt_seg_ros.core.classes import CITYSCAPES
+from rt_seg_ros.core.sizes import Size
 from rt_seg_ros.weights.card import Card, Preprocessing
 from rt_seg_ros.weights.renaming import Renames, rename
 from rt_seg_ros.weights.tensors import State, TensorFile

@@ -1,8 +1,8 @@
 """What mmsegmentation's checkpoints have in common."""
 
-from rt_seg_ros.arrays import Size
-from rt_seg_ros.classes import CITYSCAPES, UNLABELLED, Classes, SegmentClass
-from rt_seg_ros.errors import WeightsError
+from rt_seg_ros.core.classes import CITYSCAPES, UNLABELLED, Classes, SegmentClass
+from rt_seg_ros.core.errors import WeightsError
+from rt_seg_ros.core.sizes import Size
 from rt_seg_ros.weights.renaming import Renames
 from rt_seg_ros.weights.tensors import TensorFile
 

@@ -3,8 +3,8 @@
 import re
 from typing import Any
 
-from rt_seg_ros.arrays import Size
-from rt_seg_ros.classes import CITYSCAPES
+from rt_seg_ros.core.classes import CITYSCAPES
+from rt_seg_ros.core.sizes import Size
 from rt_seg_ros.weights.card import Card, Preprocessing
 from rt_seg_ros.weights.published import mmseg
 from rt_seg_ros.weights.renaming import Renames, rename

@@ -1,0 +1,1 @@
+"""What every other folder builds on: sizes, errors, classes, settings and stamps."""

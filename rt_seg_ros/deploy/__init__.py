@@ -1,0 +1,1 @@
+"""Prepares weights for a vehicle: int8 calibration and ONNX export."""

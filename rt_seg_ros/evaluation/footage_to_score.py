@@ -1,0 +1,65 @@
+"""What is scored: footage, and its labels if it has any."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from rt_seg_ros.core.errors import InputError, SettingError
+from rt_seg_ros.core.label_sets import LabelSet
+from rt_seg_ros.core.topics import LABEL_TOPIC
+from rt_seg_ros.evaluation.mask_stores import (
+    MaskFiles,
+    check_stamp,
+    read_folder,
+    read_topic,
+    recorded_label_set,
+)
+from rt_seg_ros.sources.datasets.layouts import is_dataset, open_dataset
+from rt_seg_ros.sources.footage import Footage, Frame
+from rt_seg_ros.sources.opening import open_footage
+
+if TYPE_CHECKING:
+    from rt_seg_ros.sources.bag import Bag
+
+
+@dataclass(frozen=True)
+class FootageToScore:
+    footage: Footage
+    bag: "Bag | None" = None
+    labels: MaskFiles | None = None
+    declared_label_set: LabelSet | str | None = None  # by the data set's layout, or by `pack`
+
+    def frames_to_pair(self) -> Iterator[Frame]:
+        stamps: set[int] = set()
+        for frame in self.footage:
+            check_stamp(frame.stamp, stamps, "the camera")
+            stamps.add(frame.stamp)
+            yield frame
+
+
+def open_footage_to_score(
+    path: Path, *, split: str, camera_topic: str | None, labels: str | None, mask_topic: str | None
+) -> FootageToScore:
+    """`labels` is a folder, or a topic of the bag."""
+    if is_dataset(path):
+        if labels:
+            raise SettingError(f"{path} is a data set with labels of its own; drop --labels")
+        dataset = open_dataset(path, split)
+        files = MaskFiles(str(path), dataset.labels, dataset.read_values)
+        return FootageToScore(dataset, None, files, dataset.label_set)
+
+    folder = Path(labels).expanduser() if labels else None
+    others = [topic for topic in (labels, mask_topic) if topic]
+    footage = open_footage(path, camera_topic=camera_topic, other_topics=others, excluding=folder)
+    bag: Bag | None = getattr(footage, "bag", None)
+    if folder and folder.is_dir() and not (bag and labels in bag.types):
+        return FootageToScore(footage, bag, read_folder(folder, by_stamp=bag is not None))
+    if bag and (labels or LABEL_TOPIC in bag.image_topics):
+        topic = labels or LABEL_TOPIC
+        return FootageToScore(
+            footage, bag, read_topic(bag, topic, "--labels"), recorded_label_set(bag, topic)
+        )
+    if labels:
+        raise InputError(f"--labels {labels} is not a folder; give the folder of label PNGs")
+    return FootageToScore(footage, bag)

@@ -1,0 +1,33 @@
+"""`Segmenter`'s stand-in for `segment --crf`, which needs every logit at the frame's size."""
+
+from collections.abc import Iterable, Iterator
+
+from rt_seg_ros.core.arrays import Rgb
+from rt_seg_ros.core.errors import SettingError
+from rt_seg_ros.core.settings import ModelSettings
+from rt_seg_ros.core.sizes import Size
+from rt_seg_ros.engines.base import Segmentation
+from rt_seg_ros.engines.devices import choose_device
+from rt_seg_ros.engines.reference import reference_logits
+from rt_seg_ros.images.crf import refine
+from rt_seg_ros.segmenter import limit_threads
+from rt_seg_ros.weights.input_sizes import InputSizes
+from rt_seg_ros.weights.loading import choose_weights
+
+
+class CrfSegmenter:
+    def __init__(self, settings: ModelSettings) -> None:
+        SettingError.unless_one_of("precision with --crf", settings.precision, ("auto", "fp32"))
+        limit_threads(settings.threads)
+        self._weights = choose_weights(settings.model, settings.weights)
+        card = self._weights.card
+        if card.resized == "labels":
+            raise SettingError(f"{settings.weights} gives only labels; --crf needs logits")
+        self._weights.network.to(choose_device(settings.device))
+        self.classes, self._input_size_for = card.classes, InputSizes(card, settings.input_size)
+
+    def stream(self, frames: Iterable[Rgb]) -> Iterator[Segmentation]:
+        for rgb in frames:
+            logits = reference_logits(self._weights, rgb, self._input_size_for(Size.of(rgb)))
+            winners = refine(logits.cpu(), rgb).max(0).indices
+            yield Segmentation(self._weights.card.class_ids[winners.numpy()])

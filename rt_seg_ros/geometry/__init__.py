@@ -1,0 +1,1 @@
+"""From a mask to the world: a lidar's points, and the ground."""

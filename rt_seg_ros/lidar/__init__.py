@@ -1,1 +1,0 @@
-"""Labels for a point cloud, from a mask."""

@@ -1,0 +1,1 @@
+"""What the commands use to drive and measure nodes."""

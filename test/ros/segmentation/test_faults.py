@@ -1,0 +1,153 @@
+import signal
+import struct
+import subprocess
+import sys
+import zlib
+from array import array
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+
+from ros_support import (
+    BIN,
+    ERROR,
+    RELIABLE,
+    Image,
+    frame,
+    node_command,
+    pixels,
+    running,
+)
+from support import ROAD, SKY
+
+# The real node, with an engine that misbehaves on frames that are 100 pixels wide.
+SABOTAGED = """
+import time
+from rt_seg_ros.engines import cpu
+from rt_seg_ros.ros.segmentation.main import main
+honest = cpu.resized_argmax
+def sabotaged(logits, ids, size, **options):
+    if size.width == 100:
+        {fault}
+    return honest(logits, ids, size, **options)
+cpu.resized_argmax = sabotaged
+main()
+"""
+
+
+@pytest.mark.parametrize(
+    ("fault", "timeout", "status", "message"),
+    [
+        ("raise RuntimeError('device fell off')", 30, 1, "device fell off"),
+        ("time.sleep(999)", 3, 1, "inference hangs"),
+        ("print('stuck', flush=True); time.sleep(999)", 999, 0, "stuck"),
+    ],
+)
+def test_a_failed_or_hung_engine_never_keeps_the_node_up(
+    peer, street, tmp_path, fault, timeout, status, message
+):
+    arguments = node_command(f"inference_timeout:={timeout}", "device:=cpu")[1:]
+    camera = peer.node.create_publisher(Image, "/camera/image_raw", RELIABLE)
+    masks, fatal = peer.listen("/segmentation/mask"), frame(street[:, :100])
+    with running(
+        [sys.executable, "-c", SABOTAGED.format(fault=fault), *arguments], tmp_path
+    ) as node:
+        peer.ask(camera, frame(street), masks)
+        camera.publish(fatal)
+        peer.wait_for(lambda: message in node.log)
+        if status == 0:
+            node.process.terminate()
+        assert node.process.wait(30) == status
+    assert fatal.header not in [mask.header for mask in masks]
+    assert "Traceback" not in node.log
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_during_start_up_ends_it_cleanly(peer, tmp_path, number):
+    health, earlier = peer.watch_health(), set(Path("/dev/shm").iterdir())
+    with running(node_command(), tmp_path) as node:
+        peer.wait_for(lambda: health["segmentation"])
+        mapped = Path(f"/proc/{node.process.pid}/maps").read_text()
+        segments = {path for path in Path("/dev/shm").iterdir() if str(path) in mapped} - earlier
+        node.process.send_signal(number)
+        assert node.process.wait(30) == 0
+    assert "Traceback" not in node.log
+    assert all(path.stat().st_size < 2**20 for path in segments if path.exists())
+
+
+def huge_png():
+    """A valid 12 kB file of 10,000 x 10,000 pixels."""
+
+    def chunk(kind, data):
+        return (
+            struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
+        )
+
+    header = chunk(b"IHDR", struct.pack(">IIBBBBB", 10_000, 10_000, 1, 0, 0, 0, 0))
+    rows = chunk(b"IDAT", zlib.compress(bytes(1251 * 10_000)))
+    return b"\x89PNG\r\n\x1a\n" + header + rows + chunk(b"IEND", b"")
+
+
+def test_wrong_topic_then_a_huge_payload_then_a_good_frame(peer, street, tmp_path):
+    from sensor_msgs.msg import CompressedImage
+
+    def message(data):
+        return CompressedImage(header=frame(street).header, format="png", data=array("B", data))
+
+    health, name = peer.watch_health(), "segmentation: /camera/image_raw/compressed"
+    peer.node.create_publisher(Image, "/usb_cam/image", RELIABLE)
+    with running(
+        node_command("image_transport:=compressed", "crop_bottom:=0.25"), tmp_path
+    ) as node:
+        peer.wait_for(lambda: "with a publisher: /usb_cam/image." in node.log)
+        assert (health[name]["level"], health[name]["text"][:8]) == (ERROR, "no input")
+
+        camera = peer.node.create_publisher(
+            CompressedImage, "/camera/image_raw/compressed", RELIABLE
+        )
+        peer.wait_for(lambda: "Skipped" in node.log, lambda: camera.publish(message(huge_png())))
+        assert "at most 8192x8192" in node.log  # from the header; a decoded frame gets another line
+        peer.wait_for(lambda: health[name]["frames_rejected"] != "0")
+
+        good = message(cv2.imencode(".png", street[..., ::-1])[1].tobytes())
+        inboxes = [peer.listen(f"/segmentation/{topic}") for topic in ("mask", "confidence")]
+        thin = peer.listen("/segmentation/overlay/compressed", kind=CompressedImage)
+        mask, confidence, jpeg = peer.ask(camera, good, *inboxes, thin)
+    assert pixels(mask)[[9, 260], 320].tolist() == [SKY, ROAD]
+    assert (pixels(mask)[270:] == 255).all()
+    assert (pixels(confidence)[270:] == 0).all()
+    assert pixels(confidence)[260, 320] > 200
+    blue, _, red = cv2.imdecode(np.asarray(jpeg.data), cv2.IMREAD_COLOR)[9, 320]
+    assert blue > red
+
+
+def test_frames_lost_on_the_way_are_counted_and_get_a_remedy(peer, tmp_path):
+    """A best-effort camera with Fast DDS's default segment, which a 6 MB frame overflows."""
+    camera = """
+import rclpy, time, numpy
+from rclpy.qos import qos_profile_sensor_data as qos
+from rt_seg_ros.ros.messages import Header, Image, image_message
+rclpy.init()
+publisher = rclpy.create_node("camera").create_publisher(Image, "/camera/image_raw", qos)
+for side in [64, 1400, 1400] * 400:
+    publisher.publish(image_message(numpy.zeros((side, side, 3), "u1"), Header()))
+    time.sleep(0.05)
+"""
+    health = peer.watch_health()
+    with (
+        running(node_command(), tmp_path) as node,
+        running([sys.executable, "-c", camera], tmp_path / "camera"),
+    ):
+        status = "segmentation: /camera/image_raw"
+        peer.wait_for(lambda: int(health[status].get("frames_lost", 0)) > 0)
+    assert "fastdds_large_images.xml. On Cyclone DDS" in node.log
+
+
+def test_a_short_soak():
+    command = [BIN / "rt-seg", "soak", "--frames", "300"]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=300)
+    assert done.returncode == 0, done.stderr
+    assert "300 frames answered" in done.stdout
+    assert "Skipped a frame" in done.stderr

@@ -1,11 +1,11 @@
 """From frames to masks. The node, the commands and the benchmark all go through this class."""
 
-import logging
 import os
 from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future
 from pathlib import Path
+from weakref import WeakSet
 
 import cv2
 import torch
@@ -13,12 +13,13 @@ import torch
 from rt_seg_ros.core.arrays import Rgb
 from rt_seg_ros.core.errors import SettingError
 from rt_seg_ros.core.sizes import Sides
-from rt_seg_ros.engines.base import Lane, Segmentation
-from rt_seg_ros.engines.selection import start_engine
+from rt_seg_ros.engines.base import Engine, Job, Segmentation
+from rt_seg_ros.engines.choice import EngineChoice
+from rt_seg_ros.engines.lane import Lane
+from rt_seg_ros.engines.selection import candidates
+from rt_seg_ros.sources.rendered import RenderedDrive
 from rt_seg_ros.weights.input_sizes import InputSizes
 from rt_seg_ros.weights.loading import choose_weights
-
-log = logging.getLogger(__name__)
 
 
 class Segmenter:
@@ -27,7 +28,9 @@ class Segmenter:
     `weights` is a path, a catalogue name, or unset for the bundled file. `model` defaults to
     what that file holds. `threads` limits the cores used, in the whole process; 0 means all.
     `input_size` is the (width, height) fed to the network; see `InputSizes` for its default.
-    With None for one side, that side follows the frame's shape.
+    With None for one side, that side follows the frame's shape. An `engine`, `device` or
+    `precision` other than `auto` is honoured or refused. Without `wait_for_builds`, PyTorch serves
+    while TensorRT builds its engine.
     """
 
     def __init__(
@@ -38,25 +41,42 @@ class Segmenter:
         device: str = "auto",
         precision: str = "auto",
         threads: int = 0,
+        engine: str = "auto",
+        *,
+        wait_for_builds: bool = True,
     ) -> None:
         limit_threads(threads)
         loaded = choose_weights(model, weights)
         self.card = loaded.card
         self.classes = loaded.card.classes
         self.input_size_for = InputSizes(loaded.card, input_size)
-        self.engine = start_engine(loaded, device, precision, self.input_size_for, threads)
+        allowed = candidates(
+            loaded,
+            engine=engine,
+            device=device,
+            precision=precision,
+            threads=threads,
+            wait_for_builds=wait_for_builds,
+        )
+        trial = Job(RenderedDrive.size, self.input_size_for(RenderedDrive.size))
+        self._choice = EngineChoice(loaded, allowed, trial)
+        self._lanes: WeakSet[Lane] = WeakSet()
         self._lane = self.open_lane()
-        log.info("Running %s with %s", self.card.model, self.engine)
+
+    @property
+    def engine(self) -> Engine:
+        """The one that runs now. It can change, such as when a check at a new size fails."""
+        return self._choice.engine
 
     def __call__(self, rgb: Rgb, *, confidence: bool = False) -> Segmentation:
         """Segment one HxWx3 uint8 frame of any size."""
-        return self._lane.submit(rgb, confidence=confidence).result()
+        return self._lane.segment(rgb, confidence=confidence)
 
-    def stream(self, frames: Iterable[Rgb]) -> Iterator[Segmentation]:
+    def stream(self, frames: Iterable[Rgb], *, confidence: bool = False) -> Iterator[Segmentation]:
         """One result per frame, in order. The next frames are read while one is computed."""
         pending: deque[Future[Segmentation]] = deque()
         for rgb in frames:
-            pending.append(self._lane.submit(rgb))
+            pending.append(self._lane.submit(rgb, confidence=confidence))
             if len(pending) > self.engine.frames_in_flight:
                 yield pending.popleft().result()
         for future in pending:
@@ -64,7 +84,20 @@ class Segmenter:
 
     def open_lane(self) -> Lane:
         """A way through the engine with its own streams and buffers, for one camera."""
-        return Lane(self.engine, self.input_size_for)
+        self._lanes.add(lane := Lane(self._choice, self.input_size_for))
+        return lane
+
+    def close(self, *, wait: bool = True) -> None:
+        """Close every lane, and free the weights."""
+        for lane in list(self._lanes):
+            lane.close(wait=wait)
+        self._choice.close()
+
+    def __enter__(self) -> "Segmenter":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
 
 
 def limit_threads(threads: int) -> None:

@@ -6,23 +6,23 @@ import torch
 from rt_seg_ros.engines.base import Engine
 from rt_seg_ros.engines.cpu import TorchEngine
 from rt_seg_ros.engines.cuda.engine import CudaEngine
-from rt_seg_ros.engines.cuda.slots import FrameProgram, Slot, slot_pipeline
+from rt_seg_ros.engines.cuda.slots import FrameProgram, HostSlot
 from rt_seg_ros.engines.openvino.engine import OpenVinoEngine
 from support import needs_cuda
 
 
-class LateSlot(Slot):
+class LateSlot(HostSlot):
     """Reads its frame at the last moment, as a busy GPU would."""
 
     def __init__(self, program, job):
         super().__init__(job, pinned=False)
-        self.run = lambda: program(self.frame, job.input_size, self.result)
+        self.compute = lambda: program(self.host_frame, job.input_size, self.result)
 
-    def launch(self):
+    def start(self):
         self.result.fill_(99)
 
     def wait(self):
-        self.run()
+        self.compute()
 
 
 class SlotsOnCpu(Engine):
@@ -34,8 +34,8 @@ class SlotsOnCpu(Engine):
         self.precision = precision
         self.program = FrameProgram(weights, torch.device("cpu"), precision)
 
-    def open_pipeline(self):
-        return slot_pipeline(lambda job: [LateSlot(self.program, job) for _ in range(3)])
+    def open_slots(self, job):
+        return [LateSlot(self.program, job) for _ in range(3)]
 
 
 def cuda(precision):

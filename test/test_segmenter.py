@@ -1,9 +1,12 @@
+import threading
+import weakref
+
 import cv2
 import numpy as np
 import pytest
 
 from rt_seg_ros import Segmenter
-from rt_seg_ros.core.errors import InputError, SettingError
+from rt_seg_ros.core.errors import EngineError, InputError, SettingError
 from rt_seg_ros.core.sizes import Size
 
 
@@ -23,6 +26,20 @@ def test_stream_is_in_order(segmenter, street):
     frames = [np.roll(street, 50 * n, 1) for n in range(5)]
     streamed = [result.mask for result in segmenter.stream(iter(frames))]
     np.testing.assert_array_equal(streamed, [segmenter(frame).mask for frame in frames])
+
+
+def test_closing_frees_the_engine_and_ends_every_lane(street):
+    threads = set(threading.enumerate())
+    with Segmenter(input_size=(64, 64), engine="pytorch", device="cpu") as segmenter:
+        lane, engine = segmenter.open_lane(), weakref.ref(segmenter.engine)
+        future = lane.submit(street)
+    assert future.result(0).mask.shape == street.shape[:2]
+    assert engine() is None
+    assert set(threading.enumerate()) <= threads
+    assert str(segmenter.engine) == "PyTorch on the CPU, fp32"
+    for use in (segmenter, lane.submit, segmenter.open_lane().submit):
+        with pytest.raises(EngineError, match="was closed"):
+            use(street)
 
 
 def test_default_input_has_the_scored_pixel_count_in_the_cameras_shape(segmenter):
@@ -64,6 +81,10 @@ def test_what_is_no_frame_is_refused(segmenter, frame):
             {"device": "cpu", "precision": "fp16"},
             "on cpu is 'fp16'; valid values: auto, fp32, int8",
         ),
+        ({"engine": "trt"}, "engine is 'trt'; valid values: auto, pytorch, openvino"),
+        ({"engine": "onnxruntime"}, "runs only ONNX files"),
+        ({"engine": "tensorrt", "device": "cpu"}, "engine on cpu is 'tensorrt'"),
+        ({"engine": "pytorch", "precision": "int8"}, "valid values: auto, fp32"),
         ({"input_size": (0, 512)}, "32 to 4096"),
         ({"threads": -1}, "or 0 for all"),
         ({"input_size": 512}, "width and height"),

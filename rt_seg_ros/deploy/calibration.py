@@ -13,8 +13,10 @@ from rt_seg_ros.core.arrays import Mask, Rgb
 from rt_seg_ros.core.errors import EngineError
 from rt_seg_ros.core.sizes import Size
 from rt_seg_ros.engines.int8 import LARGEST_KERNEL_VALUE, byte_limits
+from rt_seg_ros.engines.lane import Lane
 from rt_seg_ros.engines.openvino.engine import OpenVinoEngine
-from rt_seg_ros.engines.reference import check_engine, network_input
+from rt_seg_ros.engines.reference import network_input
+from rt_seg_ros.engines.self_check import check_engine
 from rt_seg_ros.models.blocks import Network, fold_batch_norm
 from rt_seg_ros.sources.rendered import RenderedDrive
 from rt_seg_ros.weights.card import Int8Ranges, Weights
@@ -68,8 +70,8 @@ def calibrate(
 
 
 def segment_with(engine: OpenVinoEngine, input_size_for: InputSizeFor) -> Segment:
-    start = engine.open_pipeline()
-    return lambda rgb: start(rgb, input_size_for(Size.of(rgb)), False)().mask
+    lane = Lane(engine, input_size_for)
+    return lambda rgb: lane.segment(rgb).mask
 
 
 def measure_ranges(network: Network, images: Iterable[Tensor]) -> Int8Ranges:

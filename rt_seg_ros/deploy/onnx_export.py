@@ -16,12 +16,11 @@ from rt_seg_ros.core.class_lists import as_entries
 from rt_seg_ros.core.errors import EngineError
 from rt_seg_ros.core.sizes import Size
 from rt_seg_ros.engines.onnx import OnnxEngine
-from rt_seg_ros.engines.reference import check_engine
+from rt_seg_ros.engines.self_check import check_engine
 from rt_seg_ros.models.blocks import bin_shares, fold_batch_norm
 from rt_seg_ros.sources.rendered import RenderedDrive
 from rt_seg_ros.weights.card import Card, Weights
 from rt_seg_ros.weights.onnx_file import DESCRIPTION_VERSION, read_onnx
-from rt_seg_ros.weights.onnx_runtime import CPU
 
 _OPSET = 18
 
@@ -45,7 +44,9 @@ def export(weights: Weights, layout: Layout, path: Path) -> None:
         trial.with_suffix(".yaml").write_text(description)
         street = cv2.resize(RenderedDrive().frame(0), layout.size)
         try:
-            check_engine(OnnxEngine(read_onnx(trial), CPU, "fp32"), weights, street, layout.size)
+            check_engine(
+                OnnxEngine(read_onnx(trial), torch.device("cpu")), weights, street, layout.size
+            )
         except EngineError as error:
             raise EngineError(f"{path} was not kept: {error}; try another torch") from error
         trial.with_suffix(".yaml").replace(path.with_suffix(".yaml"))

@@ -27,8 +27,8 @@ class Axis(NamedTuple):
 
 def resized_argmax(logits: Floats, ids: Mask, size: Size, *, align_corners: bool) -> Mask:
     """`ids[argmax(resize(logits))]` for height x width x classes logits."""
-    rows = _axis(logits.shape[0], size.height, align_corners)
-    columns = _axis(logits.shape[1], size.width, align_corners)
+    rows = axis_between(logits.shape[0], size.height, align_corners)
+    columns = axis_between(logits.shape[1], size.width, align_corners)
     mask = np.empty(size.shape, np.uint8)
     fill = compiled.fill_mask if (compiled := _compiled_kernels()) else fill_mask
     fill(np.ascontiguousarray(logits), ids, rows, columns, mask)
@@ -39,8 +39,8 @@ def resized_confidence(
     logits: Floats, size: Size, *, align_corners: bool, softmax: bool = True
 ) -> Mask:
     """`max(softmax(resize(logits)))` on 0-255."""
-    rows = _axis(logits.shape[0], size.height, align_corners)
-    columns = _axis(logits.shape[1], size.width, align_corners)
+    rows = axis_between(logits.shape[0], size.height, align_corners)
+    columns = axis_between(logits.shape[1], size.width, align_corners)
     confidence, compiled = np.empty(size.shape, np.uint8), _compiled_kernels()
     fill = compiled.fill_confidence if compiled else fill_confidence
     fill(np.ascontiguousarray(logits), softmax, rows, columns, confidence)
@@ -48,7 +48,7 @@ def resized_confidence(
 
 
 @lru_cache(maxsize=32)
-def _axis(cells: int, pixels: int, align_corners: bool) -> Axis:
+def axis_between(cells: int, pixels: int, align_corners: bool) -> Axis:
     if align_corners:
         position = np.linspace(0, cells - 1, pixels)
     else:

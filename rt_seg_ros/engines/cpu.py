@@ -1,7 +1,7 @@
 """The frame's way on a CPU, and the engine for machines without OpenVINO."""
 
-from abc import abstractmethod
-from collections.abc import Callable
+import math
+from abc import ABC, abstractmethod
 from functools import partial
 from typing import Any
 
@@ -9,86 +9,102 @@ import cv2
 import numpy as np
 import torch
 
-from rt_seg_ros.core.arrays import Floats, Mask, Rgb
+from rt_seg_ros.core.arrays import Floats, Rgb
 from rt_seg_ros.core.sizes import Size
 from rt_seg_ros.core.stopwatch import Stopwatch
 from rt_seg_ros.engines.argmax import resized_argmax, resized_confidence
-from rt_seg_ros.engines.base import Engine, Finish, NotFiniteError, Segmentation, Start
-from rt_seg_ros.models.blocks import fold_batch_norm
+from rt_seg_ros.engines.base import UNSURE_BELOW, Engine, Job, NotFiniteError, Segmentation, Slot
+from rt_seg_ros.models.blocks import Network, fold_batch_norm
 from rt_seg_ros.weights.card import Card, Preprocessing, Weights
 
-# From the resized frame to what the card has resized: height x width x classes logits or
-# probabilities, or height x width class ids.
-Infer = Callable[[Rgb], Any]
+_UNSURE_SAMPLES = 512  # logit cells, at least
 
 
-class CpuEngine(Engine):
-    def __init__(self, card: Card) -> None:
-        self._card = card
+class CpuSlot(Slot, ABC):
+    """Resizes the frame and makes the mask. A subclass runs the network between."""
+
+    def __init__(self, card: Card, job: Job) -> None:
+        self.frame = np.empty((*job.frame_size.shape, 3), np.uint8)  # takes no memory until used
+        self.resized: Rgb = np.empty((*job.input_size.shape, 3), np.uint8)
+        self._card, self._size, self._ids = card, job.frame_size, card.class_ids
+
+    def start_network(self) -> None:
+        """On `resized`, if the runtime can work in the background."""
 
     @abstractmethod
-    def _open_inference(self) -> Infer: ...
+    def network_output(self) -> Any:
+        """What the card has resized: HxWxclasses logits or probabilities, or HxW class ids."""
 
-    def open_pipeline(self) -> Start:
-        infer = self._open_inference()
+    def load(self, rgb: Rgb) -> None:
+        self._watch = Stopwatch()
+        resize_frame(rgb, self.resized, self._card.preprocessing)
+        self._watch.lap("prepare")
 
-        def start(rgb: Rgb, input_size: Size, confidence: bool) -> Finish:
-            watch, size = Stopwatch(), Size.of(rgb)
-            resized = resize_frame(rgb, input_size, self._card.preprocessing)
-            watch.lap("prepare")
+    def launch(self, confidence: bool) -> None:
+        self._wants_confidence = confidence
+        self.start_network()
 
-            def finish() -> Segmentation:
-                watch.restart()
-                output = infer(resized)
-                watch.lap("network")
-                mask = self._mask(output, size)
-                watch.lap("mask")
-                later = self._confidence_for_later(output, size) if confidence else None
-                return Segmentation(mask, later, watch.laps)
-
-            return finish
-
-        return start
-
-    def _mask(self, output: Any, size: Size) -> Mask:
-        card = self._card
+    def collect(self) -> Segmentation:
+        card, watch, output = self._card, self._watch, self.network_output()
+        watch.lap("network")
         if card.resized == "labels":
-            return cv2.resize(output, size, interpolation=cv2.INTER_NEAREST_EXACT)
+            mask = cv2.resize(output, self._size, interpolation=cv2.INTER_NEAREST_EXACT)
+            watch.lap("mask")
+            return Segmentation(mask, None, watch.laps)
         if not np.isfinite(output).all():
             raise NotFiniteError
-        return resized_argmax(output, card.class_ids, size, align_corners=card.align_corners)
+        corners, softmax = card.align_corners, card.resized == "logits"
+        mask = resized_argmax(output, self._ids, self._size, align_corners=corners)
+        unsure, confidence = _unsure_share(output, softmax=softmax), None
+        if self._wants_confidence:  # made when it is read, so that it never delays the mask
+            confidence = partial(
+                resized_confidence,
+                output.copy(),
+                self._size,
+                align_corners=corners,
+                softmax=softmax,
+            )
+        watch.lap("mask")
+        return Segmentation(mask, confidence, watch.laps, unsure)
 
-    def _confidence_for_later(self, output: Any, size: Size) -> Callable[[], Mask] | None:
-        """So that it never delays the mask."""
-        if self._card.resized == "labels":
-            return None
-        corners, softmax = self._card.align_corners, self._card.resized == "logits"
-        return partial(
-            resized_confidence, output.copy(), size, align_corners=corners, softmax=softmax
-        )
 
-
-class TorchEngine(CpuEngine):
+class TorchEngine(Engine):
     name = "PyTorch on the CPU"
     precision = "fp32"
 
     def __init__(self, weights: Weights) -> None:
-        super().__init__(weights.card)
-        self._network = fold_batch_norm(weights.network)
+        self._card, self._network = weights.card, fold_batch_norm(weights.network)
         self._network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
-    def _open_inference(self) -> Infer:
-        def infer(resized: Rgb) -> Floats:
-            image = torch.from_numpy(resized)[None].permute(0, 3, 1, 2)
-            logits = self._network(self._card.preprocessing.normalise(image))[0].permute(1, 2, 0)
-            return (logits if self._card.resized == "logits" else logits.softmax(2)).numpy()
-
-        return infer
+    def open_slots(self, job: Job) -> list[Slot]:
+        return [_TorchSlot(self._network, self._card, job) for _ in range(2)]
 
 
-def resize_frame(rgb: Rgb, size: Size, preprocessing: Preprocessing) -> Rgb:
+class _TorchSlot(CpuSlot):
+    def __init__(self, network: Network, card: Card, job: Job) -> None:
+        super().__init__(card, job)
+        self._network = network
+
+    def network_output(self) -> Any:
+        image = torch.from_numpy(self.resized)[None].permute(0, 3, 1, 2)
+        logits = self._network(self._card.preprocessing.normalise(image))[0].permute(1, 2, 0)
+        return (logits if self._card.resized == "logits" else logits.softmax(2)).numpy()
+
+
+def resize_frame(rgb: Rgb, resized: Rgb, preprocessing: Preprocessing) -> None:
+    size = Size.of(resized)
     if not preprocessing.align_corners:
-        return cv2.resize(rgb, size)
+        cv2.resize(rgb, size, resized)
+        return
     across, down = (np.array(Size.of(rgb)) - 1) / (np.array(size) - 1)
     steps, flags = np.array([[across, 0, 0], [0, down, 0]]), cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    return cv2.warpAffine(rgb, steps, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
+    cv2.warpAffine(rgb, steps, size, resized, flags, cv2.BORDER_REPLICATE)
+
+
+def _unsure_share(scores: Floats, *, softmax: bool) -> float:
+    step = max(1, math.isqrt(scores.shape[0] * scores.shape[1] // _UNSURE_SAMPLES))
+    cells = scores[min(step, len(scores)) // 2 :: step, ::step].reshape(-1, scores.shape[2])
+    planes = np.ascontiguousarray(cells.T)  # numpy reduces a long axis faster
+    best = planes.max(0)
+    confidence = 1 / np.exp(planes - best).sum(0) if softmax else best
+    return int(np.count_nonzero(confidence < UNSURE_BELOW)) / len(confidence)

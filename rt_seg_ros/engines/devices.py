@@ -15,16 +15,16 @@ _NVIDIA_PCI_VENDOR = "0x10de"
 log = logging.getLogger(__name__)
 
 
-def check_device_name(device: str) -> None:
+def choose_device(device: str, *, runtime_has_cuda: bool = False) -> torch.device:
+    """With `runtime_has_cuda`, another library brings its own, so torch need not have any."""
     if not isinstance(device, str) or not re.fullmatch(r"auto|cpu|cuda(:[0-9]+)?", device):
         raise SettingError(f"device is {device!r}; valid values: auto, cpu, cuda, cuda:N")
-
-
-def choose_device(device: str) -> torch.device:
-    check_device_name(device)
+    index = int(device.partition(":")[2] or 0)
     if device == "cpu":
         return torch.device("cpu")
     if not torch.cuda.is_available():
+        if runtime_has_cuda:
+            return torch.device("cuda", index)
         fix = unusable_card_fix()
         if device != "auto":
             remedy = fix or "no NVIDIA card was found, so set device to cpu or auto"
@@ -32,8 +32,7 @@ def choose_device(device: str) -> torch.device:
         if fix:
             log.warning("Found an NVIDIA card that torch cannot use: %s", fix)
         return torch.device("cpu")
-    index, count = int(device.partition(":")[2] or 0), torch.cuda.device_count()
-    if index >= count:
+    if index >= (count := torch.cuda.device_count()):
         raise SettingError(f"device is {device!r}; valid here: cuda:0 to cuda:{count - 1}")
     return torch.device("cuda", index)
 

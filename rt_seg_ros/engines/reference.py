@@ -1,22 +1,14 @@
-"""Plain PyTorch: the definition of a correct mask, and the check of an engine against it."""
+"""Plain PyTorch: the definition of a correct result."""
 
-from concurrent.futures import ThreadPoolExecutor
-
-import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
 from rt_seg_ros.core.arrays import Mask, Rgb
-from rt_seg_ros.core.errors import EngineError
 from rt_seg_ros.core.sizes import Size
-from rt_seg_ros.engines.base import Engine, NotFiniteError
+from rt_seg_ros.engines.base import UNSURE_BELOW, NotFiniteError
 from rt_seg_ros.weights.card import Card, Weights
 
-# Rounding may flip near-ties. A pixel is wrong when its class trails the reference's winner by
-# more than this share of the typical spread of a pixel's logits.
-_NEAR_TIE = {"fp32": 0.01, "fp16": 0.03, "int8": 0.1}
-_MAX_WRONG_SHARE = 0.005
 _SMALLEST_PROBABILITY = 1e-7  # keeps its logarithm finite, in fp16 too
 
 
@@ -40,29 +32,26 @@ def resize_logits(logits: Tensor, card: Card, size: Size) -> Tensor:
     return scores.clamp(min=_SMALLEST_PROBABILITY).log() if card.resized != "logits" else scores
 
 
+def unsure_share(logits: Tensor) -> Tensor:
+    """Of the cells of NCHW logits, before any resizing."""
+    return (logits.softmax(1).amax(1) < UNSURE_BELOW).float().mean()
+
+
 @torch.no_grad()
-def reference_logits(weights: Weights, rgb: Rgb, input_size: Size) -> Tensor:
-    """Classes x height x width, at the frame's size, on the device that holds the network."""
+def head_logits(weights: Weights, rgb: Rgb, input_size: Size) -> Tensor:
+    """NCHW, at the head's own resolution, on the device that holds the network."""
     frame = torch.from_numpy(rgb.copy()).to(weights.network.device)
-    logits = weights.network(network_input(frame, weights.card, input_size).contiguous())
+    logits: Tensor = weights.network(network_input(frame, weights.card, input_size).contiguous())
     if not logits.isfinite().all():
         raise NotFiniteError
-    return resize_logits(logits, weights.card, Size.of(rgb))[0]
+    return logits
+
+
+def reference_logits(weights: Weights, rgb: Rgb, input_size: Size) -> Tensor:
+    """Classes x height x width, at the frame's size."""
+    return resize_logits(head_logits(weights, rgb, input_size), weights.card, Size.of(rgb))[0]
 
 
 def reference_mask(weights: Weights, rgb: Rgb, input_size: Size) -> Mask:
     winners = reference_logits(weights, rgb, input_size).max(0).indices  # faster than argmax
     return weights.card.class_ids[winners.cpu().numpy()]
-
-
-def check_engine(engine: Engine, weights: Weights, rgb: Rgb, input_size: Size) -> None:
-    with ThreadPoolExecutor(1) as aside:  # the engine's first frame compiles, on one core
-        expected = aside.submit(reference_logits, weights, rgb, input_size)
-        mask = engine.open_pipeline()(rgb, input_size, False)().mask
-    logits = expected.result().numpy()
-    best = logits.max(0)
-    tolerance = _NEAR_TIE[engine.precision] * (best - logits.min(0)).mean()
-    acceptable = (weights.card.class_ids[:, None, None] == mask) & (logits >= best - tolerance)
-    wrong = 1 - np.mean(acceptable.any(0))
-    if wrong > _MAX_WRONG_SHARE:
-        raise EngineError(f"it disagrees with the PyTorch reference on {wrong:.1%} of the pixels")

@@ -1,77 +1,128 @@
-"""Starts the fastest engine that agrees with the reference."""
+"""Which engines the settings allow, the fastest first. An explicit setting is never given up."""
 
 import logging
-from collections.abc import Callable, Iterator
+import platform
+from collections.abc import Iterator
 from functools import partial
 
+import torch
+
 from rt_seg_ros.core.errors import EngineError, SettingError, one_line
-from rt_seg_ros.core.sizes import Size
 from rt_seg_ros.engines.base import Engine
+from rt_seg_ros.engines.choice import Candidate
 from rt_seg_ros.engines.cpu import TorchEngine
 from rt_seg_ros.engines.cuda.engine import CudaEngine
 from rt_seg_ros.engines.devices import choose_device
-from rt_seg_ros.engines.reference import check_engine
-from rt_seg_ros.sources.rendered import RenderedDrive
 from rt_seg_ros.weights.card import ONNX, Weights
 
+ENGINES = ("auto", "pytorch", "openvino", "onnxruntime", "tensorrt")
 PRECISIONS = ("auto", "fp32", "fp16", "int8")
-Candidates = Iterator[tuple[str, Callable[[], Engine]]]
+_ADD_RANGES = "add them with `rt-seg calibrate MY_BAG --weights WEIGHTS --out fast.safetensors`"
 
 log = logging.getLogger(__name__)
 
 
-def start_engine(
+def candidates(
     weights: Weights,
+    *,
+    engine: str,
     device: str,
     precision: str,
-    input_size_for: Callable[[Size], Size],
-    threads: int = 0,
-) -> Engine:
-    frame = RenderedDrive().frame(0)
-    failure = ""
-    for label, build in _candidates(weights, device, precision, threads):
-        if failure:
-            log.warning("Not using %s", failure)
-        try:
-            engine = build()
-            check_engine(engine, weights, frame, input_size_for(Size.of(frame)))
-        except (EngineError, RuntimeError) as error:  # torch and OpenVINO raise the latter
-            failure = f"{label}: {one_line(error)}"
-        else:
-            return engine
-    raise EngineError(f"no engine passed its self-check; the last was {failure}")
-
-
-def _candidates(weights: Weights, device: str, precision: str, threads: int) -> Candidates:
+    threads: int,
+    wait_for_builds: bool,
+) -> list[Candidate]:
+    SettingError.unless_one_of("engine", engine, ENGINES)
     SettingError.unless_one_of("precision", precision, PRECISIONS)
-    if weights.card.model == ONNX:
-        from rt_seg_ros.engines.onnx import onnx_candidates
+    if weights.card.model == ONNX and engine != "tensorrt":
+        return list(_for_onnx_file(weights, engine, device, precision, threads))
+    if engine == "onnxruntime":
+        raise SettingError(
+            "engine onnxruntime runs only ONNX files; write one with `rt-seg export`, "
+            "or set engine to auto"
+        )
+    if device == "auto" and engine == "tensorrt":
+        device = "cuda"
+    elif device == "auto" and (engine == "openvino" or precision == "int8"):
+        device = "cpu"
+    chosen = choose_device(device)
+    on_gpu = chosen.type == "cuda"
+    engines = ("auto", "pytorch", "tensorrt" if on_gpu else "openvino")
+    SettingError.unless_one_of(f"engine on {chosen.type}", engine, engines)
+    precisions = ("auto", "fp32", "fp16" if on_gpu else "int8")
+    SettingError.unless_one_of(f"precision on {chosen.type}", precision, precisions)
+    found = (
+        list(_on_gpu(weights, engine, chosen, precision, wait=wait_for_builds)) if on_gpu else []
+    )
+    if not on_gpu or (device == "auto" and precision != "fp16"):
+        found += _on_cpu(weights, engine, precision, threads, is_first=not on_gpu)
+    return found
 
-        yield from onnx_candidates(weights, device, precision, threads)
-        return
-    chosen = choose_device("cpu" if (device, precision) == ("auto", "int8") else device)
-    valid = ("auto", "fp32", "fp16" if chosen.type == "cuda" else "int8")
-    SettingError.unless_one_of(f"precision on {chosen.type}", precision, valid)
-    if chosen.type == "cuda":
-        for each in ["fp32"] if precision == "fp32" else ["fp16", "fp32"]:
-            yield f"CUDA in {each}", partial(CudaEngine, weights, chosen, each)
-        if device != "auto":
-            return
-    yield from _cpu_candidates(weights, threads, wants_int8=precision != "fp32")
+
+def _on_gpu(
+    weights: Weights, engine: str, device: torch.device, precision: str, *, wait: bool
+) -> Iterator[Candidate]:
+    if engine == "tensorrt":
+        raise SettingError("engine tensorrt is not available; set engine to auto")
+    for each in ("fp16", "fp32") if precision == "auto" else (precision,):
+        yield Candidate(f"CUDA in {each}", partial(CudaEngine, weights, device, each))
 
 
-def _cpu_candidates(weights: Weights, threads: int, *, wants_int8: bool) -> Candidates:
+def _on_cpu(
+    weights: Weights, engine: str, precision: str, threads: int, *, is_first: bool
+) -> Iterator[Candidate]:
+    if engine == "pytorch":
+        SettingError.unless_one_of("precision of pytorch on cpu", precision, ("auto", "fp32"))
+    else:
+        # On ARM, OpenVINO only simulates int8: it is fp32 plus the rounding.
+        int8_pays = precision == "auto" and platform.machine() == "x86_64"
+        if weights.card.int8_ranges and (precision == "int8" or int8_pays):
+            yield Candidate("OpenVINO in int8", partial(_openvino, weights, "int8", threads))
+        elif precision == "int8":
+            raise SettingError(
+                f"precision is int8, but these weights carry no ranges; {_ADD_RANGES}"
+            )
+        elif int8_pays and is_first:
+            log.warning(
+                "Running in fp32: these weights carry no int8 ranges. "
+                "For about twice the speed, %s",
+                _ADD_RANGES,
+            )
+        if precision != "int8":
+            yield Candidate("OpenVINO in fp32", partial(_openvino, weights, "fp32", threads))
+    if engine != "openvino" and precision != "int8":
+        yield Candidate("PyTorch in fp32", partial(TorchEngine, weights))
+
+
+def _openvino(weights: Weights, precision: str, threads: int) -> Engine:
     try:
         from rt_seg_ros.engines.openvino.engine import OpenVinoEngine
-    except ImportError as error:
-        log.warning("Running in fp32 without OpenVINO (%s); docs/install.md adds it", error)
-    else:
-        if wants_int8 and weights.card.int8_ranges:
-            yield "OpenVINO in int8", partial(OpenVinoEngine, weights, "int8", threads)
-        elif wants_int8:
-            log.warning(
-                "Running in fp32: these weights carry no int8 ranges. For about twice the speed, "
-                "add them with `rt-seg calibrate MY_BAG --weights WEIGHTS --out fast.safetensors`"
-            )
-        yield "OpenVINO in fp32", partial(OpenVinoEngine, weights, "fp32", threads)
-    yield "PyTorch in fp32", partial(TorchEngine, weights)
+    except Exception as error:  # a broken install can raise anything
+        raise EngineError(
+            f"openvino cannot be imported ({one_line(error)}); docs/install.md adds it"
+        ) from error
+    return OpenVinoEngine(weights, precision, threads)
+
+
+def _for_onnx_file(
+    weights: Weights, engine: str, device: str, precision: str, threads: int
+) -> Iterator[Candidate]:
+    from rt_seg_ros.engines.onnx import OnnxEngine, has_cuda_provider
+
+    SettingError.unless_one_of(
+        "engine for an ONNX file", engine, ("auto", "onnxruntime", "tensorrt")
+    )
+    SettingError.unless_one_of(
+        "precision of an ONNX file, except on engine tensorrt,", precision, ("auto", "fp32")
+    )
+    has_cuda = has_cuda_provider()
+    chosen = choose_device(device, runtime_has_cuda=has_cuda)
+    if chosen.type == "cuda" and has_cuda:
+        yield Candidate("ONNX Runtime with CUDA", partial(OnnxEngine, weights, chosen, threads))
+    elif device not in ("auto", "cpu"):
+        raise SettingError(
+            f"this ONNX Runtime cannot run on device {device}; set engine to tensorrt, "
+            "or replace onnxruntime with onnxruntime-gpu"
+        )
+    if device in ("auto", "cpu"):
+        cpu = torch.device("cpu")
+        yield Candidate("ONNX Runtime on the CPU", partial(OnnxEngine, weights, cpu, threads))

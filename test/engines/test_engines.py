@@ -11,9 +11,11 @@ import pytest
 from engine_support import ENGINES, FLOAT_ENGINES, SlotsOnCpu
 from rt_seg_ros.core.errors import EngineError
 from rt_seg_ros.core.sizes import Size
-from rt_seg_ros.engines.base import Lane, NotFiniteError
+from rt_seg_ros.engines.base import Job, NotFiniteError
 from rt_seg_ros.engines.cpu import TorchEngine
-from rt_seg_ros.engines.reference import check_engine, reference_logits, reference_mask
+from rt_seg_ros.engines.lane import Lane
+from rt_seg_ros.engines.reference import head_logits, reference_logits, reference_mask, unsure_share
+from rt_seg_ros.engines.self_check import check_engine
 from rt_seg_ros.weights.card import Preprocessing, Weights
 
 INPUT = Size(320, 192)
@@ -42,10 +44,13 @@ def test_results_match_the_reference_as_the_size_changes(
 ):
     weights = Weights(weights.network, replace(weights.card, **convention))
     engine = build(weights)
-    start = engine.open_pipeline()
     for frame_size, input_size in [((640, 360), INPUT), ((333, 201), Size(301, 163))]:
         frame = cv2.resize(street, frame_size)
-        result = start(frame, input_size, confidence)()
+        result = engine.open_slots(Job(Size.of(frame), input_size))[0].run(
+            frame, confidence=confidence
+        )
+        unsure = unsure_share(head_logits(weights, frame, input_size)).item()
+        assert result.unsure_share == pytest.approx(unsure, abs=0.03)
         mask = result.mask
         assert (mask.shape, mask.dtype) == (frame.shape[:2], np.uint8)
         agreement = (mask == reference_mask(weights, frame, input_size)).mean()
@@ -71,9 +76,9 @@ def test_frames_in_flight_keep_their_own_input_and_result(build, weights, street
 
 
 @pytest.mark.parametrize("build", ENGINES)
-def test_lanes_run_side_by_side_through_more_sizes_than_are_kept(build, weights, street):
+def test_lanes_run_side_by_side_through_several_sizes(build, weights, street):
     engine = build(weights)
-    frames = [cv2.resize(street, (64 + 16 * n, 64)) for n in (0, 1, 2, 3, 0)]
+    frames = [cv2.resize(street, (64 + 16 * n, 64)) for n in (0, 1, 0)]
 
     def through_a_lane(_):
         with closing(Lane(engine, lambda size: size)) as lane:
@@ -99,10 +104,11 @@ def test_overflow_that_only_fp16_has_is_caught(weights, street):
     weights.network.head.classifier.bias.data[3] = 1e5
     frame, size = cv2.resize(street, (32, 32)), Size(32, 32)
     assert (
-        SlotsOnCpu(weights).open_pipeline()(frame, size, False)().mask == weights.card.class_ids[3]
+        SlotsOnCpu(weights).open_slots(Job(size, size))[0].run(frame).mask
+        == weights.card.class_ids[3]
     ).all()
     with pytest.raises(NotFiniteError):
-        SlotsOnCpu(weights, "fp16").open_pipeline()(frame, size, False)()
+        SlotsOnCpu(weights, "fp16").open_slots(Job(size, size))[0].run(frame)
 
 
 @pytest.mark.parametrize("precision", ["fp32", "int8"])
@@ -113,9 +119,11 @@ def test_self_check_notices_swapped_channels_mirroring_and_shifts(
     spoil, precision, weights, street
 ):
     class Spoilt(TorchEngine):
-        def open_pipeline(self):
-            start = super().open_pipeline()
-            return lambda rgb, *rest: start(spoil(rgb), *rest)
+        def open_slots(self, job):
+            slot = super().open_slots(job)[0]
+            load = slot.load
+            slot.load = lambda rgb: load(spoil(rgb))
+            return [slot]
 
     engine = Spoilt(weights)
     engine.precision = precision

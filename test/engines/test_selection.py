@@ -1,3 +1,4 @@
+import platform
 import subprocess
 import sys
 from dataclasses import replace
@@ -8,22 +9,62 @@ import torch
 from rt_seg_ros import Segmenter
 from rt_seg_ros.core.errors import EngineError, SettingError
 from rt_seg_ros.engines.devices import choose_device, unusable_card_fix
-from rt_seg_ros.engines.selection import start_engine
+from rt_seg_ros.engines.selection import candidates
 from rt_seg_ros.weights.card import Weights
+from rt_seg_ros.weights.native import save_weights
 from support import needs_cuda
 
+SMALL = {"device": "cpu", "input_size": (160, 96)}
 
-def test_an_engine_that_disagrees_is_not_used(weights, caplog):
-    clipping = dict.fromkeys(weights.card.int8_ranges, (0.0, 0.01))
-    spoilt = Weights(weights.network, replace(weights.card, int8_ranges=clipping))
-    assert start_engine(spoilt, "cpu", "auto", lambda size: size).precision == "fp32"
+
+@pytest.fixture
+def saved(weights, tmp_path):
+    def save(**changes):
+        path = tmp_path / "changed.safetensors"
+        save_weights(Weights(weights.network, replace(weights.card, **changes)), path)
+        return path
+
+    return save
+
+
+def test_an_engine_that_disagrees_is_passed_over_or_refused(weights, saved, caplog):
+    spoilt = saved(int8_ranges=dict.fromkeys(weights.card.int8_ranges, (0.0, 0.01)))
+    assert Segmenter(weights=spoilt, **SMALL).engine.precision == "fp32"
     assert "Not using OpenVINO in int8: it disagrees with the PyTorch reference" in caplog.text
+    with pytest.raises(EngineError, match="OpenVINO in int8: it disagrees"):
+        Segmenter(weights=spoilt, precision="int8", **SMALL)
 
 
-def test_weights_that_overflow_start_no_engine(weights):
+def test_weights_that_overflow_start_no_engine(weights, saved):
     weights.network.head.classifier.weight.data.fill_(3e38)
-    with pytest.raises(EngineError, match=r"no engine passed its self-check.*not finite"):
-        start_engine(weights, "cpu", "fp32", lambda size: size)
+    with pytest.raises(EngineError, match=r"no engine .*passed its self-check.*not finite"):
+        Segmenter(weights=saved(), precision="fp32", **SMALL)
+
+
+def test_int8_without_ranges_is_refused(saved):
+    with pytest.raises(SettingError, match=r"carry no ranges; .*rt-seg calibrate"):
+        Segmenter(weights=saved(int8_ranges={}), precision="int8")
+
+
+@pytest.mark.parametrize(
+    ("machine", "engine", "precision", "expected"),
+    [
+        ("x86_64", "auto", "auto", ["OpenVINO in int8", "OpenVINO in fp32", "PyTorch in fp32"]),
+        ("aarch64", "auto", "auto", ["OpenVINO in fp32", "PyTorch in fp32"]),
+        ("aarch64", "auto", "int8", ["OpenVINO in int8"]),
+        ("x86_64", "auto", "fp32", ["OpenVINO in fp32", "PyTorch in fp32"]),
+        ("x86_64", "openvino", "auto", ["OpenVINO in int8", "OpenVINO in fp32"]),
+        ("x86_64", "pytorch", "auto", ["PyTorch in fp32"]),
+    ],
+)
+def test_only_what_the_settings_allow_is_tried(
+    machine, engine, precision, expected, weights, monkeypatch
+):
+    monkeypatch.setattr(platform, "machine", lambda: machine)
+    found = candidates(
+        weights, engine=engine, device="cpu", precision=precision, threads=0, wait_for_builds=True
+    )
+    assert [each.label for each in found] == expected
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine without CUDA")
@@ -72,7 +113,7 @@ segmenter = Segmenter(device="cpu")
 print(segmenter.engine, segmenter(RenderedDrive().frame(9)).mask[[-9, 9], 320])
 """)
     assert done.stdout == "PyTorch on the CPU, fp32 [ 0 10]\n"
-    assert "Running in fp32 without OpenVINO" in done.stderr
+    assert "Not using OpenVINO in fp32: openvino cannot be imported" in done.stderr
 
 
 @pytest.mark.parametrize(
@@ -102,7 +143,7 @@ def test_threads_limits_every_library():
 import cv2, torch
 from rt_seg_ros import Segmenter
 segmenter = Segmenter(device="cpu", input_size=(64, 64), threads=1)
-model = segmenter.engine._compiled(segmenter.input_size_for(segmenter.card.scored_size))
+(model,) = segmenter.engine._in_use.values()
 print(model.get_property("INFERENCE_NUM_THREADS"), torch.get_num_threads(), cv2.getNumThreads())
 """)
     assert done.stdout == "1 1 1\n"

@@ -14,7 +14,8 @@ from rt_seg_ros.core.errors import SettingError
 from rt_seg_ros.core.sizes import Size
 from rt_seg_ros.deploy.calibration import measure_ranges
 from rt_seg_ros.deploy.onnx_export import Layout, export
-from rt_seg_ros.engines.reference import check_engine, network_input, reference_mask
+from rt_seg_ros.engines.reference import network_input, reference_mask
+from rt_seg_ros.engines.self_check import check_engine
 from rt_seg_ros.models.registry import MODELS, build_network
 from rt_seg_ros.sources.datasets.dataset import LabelledFrames
 from rt_seg_ros.training.batches import Batches

@@ -65,7 +65,7 @@ def test_somebody_elses_network_runs(graph, about, ids, confidence, tmp_path):
         (LOGITS, ABOUT | {"classes": "cityscapes"}, {}, "nor scores for the 19 classes"),
         (LOGITS, ABOUT | {"colour": "rgb"}, {}, "'colour'; valid values: classes"),
         (LOGITS, ABOUT, {"input_size": (64, 64)}, "takes 48x32, not 64x64"),
-        (LOGITS, ABOUT, {"precision": "int8"}, "valid values: auto, fp32, fp16"),
+        (LOGITS, ABOUT, {"precision": "int8"}, "valid values: auto, fp32"),
         (LOGITS, ABOUT | {"classes": ["a", "b", "ignore"]}, {}, "give it a name"),
         (ANY_SIZE, ABOUT, {}, "add `input_size"),
         (LABELS, ABOUT | {"classes": ["a", "b"]}, {}, "gives the label 2"),

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import torch
 
-from rt_seg_ros.engines.base import Engine, Start
-from rt_seg_ros.engines.cuda.slots import FrameProgram, Job, Slot, slot_pipeline
+from rt_seg_ros.engines.base import Engine, Job, Slot
+from rt_seg_ros.engines.cuda.slots import FrameProgram, HostSlot
 from rt_seg_ros.weights.card import Weights
 
 _WARM_UP_RUNS = 3  # cuDNN picks its algorithms in these; it cannot while a graph records
@@ -32,33 +32,29 @@ class CudaEngine(Engine):
         with _recording:
             self._program = FrameProgram(weights, device, precision)
 
-    def open_pipeline(self) -> Start:
+    def open_slots(self, job: Job) -> list[Slot]:
         # torch hands out streams from a small pool per priority. Recording at another priority
         # than the lanes run at means that no lane's work can end up in a graph.
         streams = _Streams(*(torch.cuda.Stream(self.device, rank) for rank in (0, 0, 0, -1)))
-
-        def make_slots(job: Job) -> list[Slot]:
-            tuned = torch.backends.cudnn.flags(enabled=True, benchmark=True, allow_tf32=False)
-            with _recording, torch.cuda.device(self.device), tuned:
-                # These graphs replay one after another on one stream, and keep no result in
-                # their scratch memory, so they can share it. Another lane's could not.
-                scratch = torch.cuda.graph_pool_handle()
-                return [
-                    _CudaSlot(self._program, job, streams, scratch)
-                    for _ in range(self.frames_in_flight + 1)
-                ]
-
-        return slot_pipeline(make_slots)
+        tuned = torch.backends.cudnn.flags(enabled=True, benchmark=True, allow_tf32=False)
+        with _recording, torch.cuda.device(self.device), tuned:
+            # These graphs replay one after another on one stream, and keep no result in
+            # their scratch memory, so they can share it. Another lane's could not.
+            scratch = torch.cuda.graph_pool_handle()
+            return [
+                _CudaSlot(self._program, job, streams, scratch)
+                for _ in range(self.frames_in_flight + 1)
+            ]
 
 
-class _CudaSlot(Slot):
+class _CudaSlot(HostSlot):
     """A graph's addresses are fixed, so each slot records its own over its own buffers."""
 
     def __init__(self, program: FrameProgram, job: Job, streams: _Streams, scratch: Any) -> None:
         super().__init__(job, pinned=True)
         self._streams = streams
         self._program = program  # the graph reads its weights
-        self._device_frame, self._device_result = self.frame.cuda(), self.result.cuda()
+        self._device_frame, self._device_result = self.host_frame.cuda(), self.result.cuda()
         self._device_frame.record_stream(streams.upload)
         self._device_frame.record_stream(streams.compute)
         self._device_result.record_stream(streams.compute)
@@ -77,10 +73,10 @@ class _CudaSlot(Slot):
         with torch.cuda.graph(self._graph, scratch, recorder, capture_error_mode="thread_local"):
             program(self._device_frame, job.input_size, self._device_result)
 
-    def launch(self) -> None:
+    def start(self) -> None:
         upload, compute, download, _ = self._streams
         with torch.cuda.stream(upload):
-            self._device_frame.copy_(self.frame, non_blocking=True)
+            self._device_frame.copy_(self.host_frame, non_blocking=True)
             self._uploaded.record(upload)
         with torch.cuda.stream(compute):
             compute.wait_event(self._uploaded)

@@ -1,20 +1,15 @@
 """The GPU engine less its streams and graphs: it runs, and is tested, on any device."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Callable
-from functools import lru_cache
-from queue import SimpleQueue
-from typing import NamedTuple
+from abc import abstractmethod
 
-import numpy as np
 import torch
 from torch import Tensor
 
 from rt_seg_ros.core.arrays import Mask, Rgb
 from rt_seg_ros.core.sizes import Size
 from rt_seg_ros.core.stopwatch import Stopwatch
-from rt_seg_ros.engines.base import SIZES_KEPT, Finish, NotFiniteError, Segmentation, Start
-from rt_seg_ros.engines.reference import resize_logits, resized_image
+from rt_seg_ros.engines.base import Job, NotFiniteError, Segmentation, Slot
+from rt_seg_ros.engines.reference import resize_logits, resized_image, unsure_share
 from rt_seg_ros.models.blocks import fold_batch_norm
 from rt_seg_ros.weights.card import Weights
 
@@ -33,74 +28,50 @@ class FrameProgram:
         self._card = card
 
     def __call__(self, frame: Tensor, input_size: Size, result: Tensor) -> None:
-        """Fill `result`: the mask, the confidence if there is room, and 1 if logits are finite."""
+        """Fill `result`: the mask, the confidence, the unsure share, and 1 if logits are finite."""
         image = (resized_image(frame, self._card, input_size) - self._mean) / self._std
         logits = self._network(image.to(self._dtype, memory_format=torch.channels_last))
         resized = resize_logits(logits.contiguous(), self._card, Size(*frame.shape[1::-1]))
-        planes = result[:-1].view(-1, frame.shape[0] * frame.shape[1])
+        planes = result[:-2].view(2, frame.shape[0] * frame.shape[1])
         torch.index_select(self._ids, 0, resized.argmax(1).flatten(), out=planes[0])
-        if len(planes) > 1:
-            planes[1].copy_((255 * resized.softmax(1).amax(1)).round().flatten())
+        planes[1].copy_((255 * resized.softmax(1).amax(1)).round().flatten())
+        result[-2:-1].copy_((255 * unsure_share(logits)).round())
         result[-1:].copy_(logits.isfinite().all())
 
 
-class Job(NamedTuple):
-    """What a slot's buffers and graph are made for."""
-
-    frame_size: Size
-    input_size: Size
-    confidence: bool
-
-
-class Slot(ABC):
+class HostSlot(Slot):
     """The host buffers of one frame in flight."""
 
     def __init__(self, job: Job, *, pinned: bool) -> None:
-        pixels = job.frame_size.width * job.frame_size.height * (1 + job.confidence)
-        self.frame = torch.zeros((*job.frame_size.shape, 3), dtype=torch.uint8, pin_memory=pinned)
-        self.result = torch.zeros(pixels + 1, dtype=torch.uint8, pin_memory=pinned)
+        shape = job.frame_size.shape
+        self.host_frame = torch.zeros((*shape, 3), dtype=torch.uint8, pin_memory=pinned)
+        self.result = torch.zeros(2 * shape[0] * shape[1] + 2, dtype=torch.uint8, pin_memory=pinned)
+        self.frame = self.host_frame.numpy()
 
     @abstractmethod
-    def launch(self) -> None:
+    def start(self) -> None:
         """Begin turning `frame` into `result`."""
 
     @abstractmethod
     def wait(self) -> None:
         """Return once `result` is complete."""
 
+    def load(self, rgb: Rgb) -> None:
+        self._watch = Stopwatch()
+        super().load(rgb)
+        self._watch.lap("prepare")
 
-def slot_pipeline(make_slots: Callable[[Job], list[Slot]]) -> Start:
-    @lru_cache(SIZES_KEPT)
-    def free_slots(job: Job) -> "SimpleQueue[Slot]":
-        free: SimpleQueue[Slot] = SimpleQueue()
-        for slot in make_slots(job):
-            free.put(slot)
-        return free
+    def launch(self, confidence: bool) -> None:
+        self._wants_confidence = confidence
+        self.start()
 
-    def start(rgb: Rgb, input_size: Size, confidence: bool) -> Finish:
-        free = free_slots(Job(Size.of(rgb), input_size, confidence))
-        slot, watch = free.get(), Stopwatch()
-        try:
-            np.copyto(slot.frame.numpy(), rgb)
-            watch.lap("prepare")
-            slot.launch()
-        except BaseException:
-            free_slots.cache_clear()  # the device may still use this slot: start afresh
-            raise
-
-        def finish() -> Segmentation:
-            try:
-                slot.wait()
-                watch.lap("network")  # with the transfers and all else in the graph
-                result: Mask = slot.result.numpy().copy()  # the next frame reuses the slot
-            finally:
-                free.put(slot)
-            if not result[-1]:
-                raise NotFiniteError
-            planes = result[:-1].reshape(-1, *slot.frame.shape[:2])
-            watch.lap("mask")
-            return Segmentation(planes[0], (lambda: planes[1]) if confidence else None, watch.laps)
-
-        return finish
-
-    return start
+    def collect(self) -> Segmentation:
+        self.wait()
+        self._watch.lap("network")  # with the transfers and all else in the graph
+        result: Mask = self.result.numpy().copy()  # the next frame reuses the slot
+        if not result[-1]:
+            raise NotFiniteError
+        planes = result[:-2].reshape(2, *self.frame.shape[:2])
+        self._watch.lap("mask")
+        confidence = (lambda: planes[1]) if self._wants_confidence else None
+        return Segmentation(planes[0], confidence, self._watch.laps, int(result[-2]) / 255)

@@ -1,18 +1,18 @@
 """The tuned CPU engine."""
 
-from functools import lru_cache
 from typing import Any
+from weakref import WeakValueDictionary
 
 from torch import fx
 
-from rt_seg_ros.core.arrays import Floats, Rgb
+from rt_seg_ros.core.arrays import Floats
 from rt_seg_ros.core.sizes import Size
-from rt_seg_ros.engines.base import SIZES_KEPT
-from rt_seg_ros.engines.cpu import CpuEngine, Infer
+from rt_seg_ros.engines.base import Engine, Job, Slot
+from rt_seg_ros.engines.cpu import CpuSlot
 from rt_seg_ros.engines.openvino.graph import build_model
 from rt_seg_ros.engines.openvino.runtime import ov
 from rt_seg_ros.models.blocks import fold_batch_norm
-from rt_seg_ros.weights.card import Weights
+from rt_seg_ros.weights.card import Card, Weights
 
 _CONFIG = {
     "PERFORMANCE_HINT": "LATENCY",
@@ -21,29 +21,34 @@ _CONFIG = {
 }
 
 
-class OpenVinoEngine(CpuEngine):
+class OpenVinoEngine(Engine):
     name = "OpenVINO on the CPU"
 
     def __init__(self, weights: Weights, precision: str, threads: int = 0) -> None:
-        super().__init__(weights.card)
-        self.precision = precision
-        traced, core = fx.symbolic_trace(fold_batch_norm(weights.network)), ov.Core()
-        ranges = weights.card.int8_ranges if precision == "int8" else {}
-        card, config = weights.card, _CONFIG | {"INFERENCE_NUM_THREADS": threads}
+        self.precision, self._card = precision, weights.card
+        self._traced, self._core = fx.symbolic_trace(fold_batch_norm(weights.network)), ov.Core()
+        self._ranges = weights.card.int8_ranges if precision == "int8" else {}
+        self._config = _CONFIG | {"INFERENCE_NUM_THREADS": threads}
+        self._in_use: WeakValueDictionary[Size, Any] = WeakValueDictionary()  # shared by lanes
 
-        @lru_cache(SIZES_KEPT)
-        def compiled(size: Size) -> Any:
-            return core.compile_model(build_model(traced, card, ranges, size), "CPU", config)
+    def open_slots(self, job: Job) -> list[Slot]:
+        size = job.input_size
+        if (compiled := self._in_use.get(size)) is None:
+            model = build_model(self._traced, self._card, self._ranges, size)
+            compiled = self._in_use[size] = self._core.compile_model(model, "CPU", self._config)
+        return [_OpenVinoSlot(compiled, self._card, job) for _ in range(2)]
 
-        self._compiled = compiled
 
-    def _open_inference(self) -> Infer:
-        @lru_cache(SIZES_KEPT)
-        def request(size: Size) -> Any:
-            return self._compiled(size).create_infer_request()
+class _OpenVinoSlot(CpuSlot):
+    def __init__(self, compiled: Any, card: Card, job: Job) -> None:
+        super().__init__(card, job)
+        self.compiled, self._request = compiled, compiled.create_infer_request()
+        self.resized = self._request.get_input_tensor().data[0]
 
-        def infer(resized: Rgb) -> Floats:
-            run = request(Size.of(resized)).infer
-            return run(resized[None], share_inputs=True, share_outputs=True)[0][0]
+    def start_network(self) -> None:
+        self._request.start_async()
 
-        return infer
+    def network_output(self) -> Floats:
+        self._request.wait()
+        output: Floats = self._request.get_output_tensor().data[0]
+        return output

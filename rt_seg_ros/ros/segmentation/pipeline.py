@@ -16,7 +16,8 @@ from rt_seg_ros.core.arrays import Rgb
 from rt_seg_ros.core.errors import EngineError, InputError, one_line
 from rt_seg_ros.core.sizes import Size
 from rt_seg_ros.core.stamps import NANOSECONDS, stamp_of
-from rt_seg_ros.engines.base import Lane, NotFiniteError, Segmentation
+from rt_seg_ros.engines.base import NotFiniteError, Segmentation
+from rt_seg_ros.engines.lane import Lane
 from rt_seg_ros.images.messages import Decoder
 from rt_seg_ros.ros.environment import LOSS_REMEDY
 from rt_seg_ros.ros.segmentation.health import Health

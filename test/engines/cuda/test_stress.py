@@ -12,8 +12,8 @@ import torch
 
 from engine_support import SlotsOnCpu
 from rt_seg_ros.core.sizes import Size
-from rt_seg_ros.engines.base import Lane
 from rt_seg_ros.engines.cuda.engine import CudaEngine
+from rt_seg_ros.engines.lane import Lane
 from rt_seg_ros.engines.reference import reference_mask
 from rt_seg_ros.weights.card import Weights
 from support import needs_cuda

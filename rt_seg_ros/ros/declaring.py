@@ -1,12 +1,20 @@
 """ROS parameters from the fields of a dataclass."""
 
+import logging
+import sys
 from collections.abc import Sequence
 from dataclasses import Field, field, fields
+from itertools import pairwise
+from pathlib import Path
 from typing import Any, TypeVar
 
 from rt_seg_ros.core.errors import SettingError
+from rt_seg_ros.ros.parameter_files import settings_for
+from rt_seg_ros.ros.spelling import refuse_misspelt
 
 Group = TypeVar("Group")
+
+log = logging.getLogger(__name__)
 
 
 def parameter(
@@ -34,6 +42,25 @@ def declare(node: Any, defaults: Group, *, prefix: str = "", read_only: bool = T
             raise SettingError(f"{name} is out of range; valid values: {valid}") from error
         values[each.name] = checked(each, value, name)
     return type(defaults)(**values)
+
+
+def given_names(node: Any) -> list[str]:
+    """Of all the parameters that the node was started with, declared or not."""
+    return list(node._parameter_overrides)  # rclpy has no public way
+
+
+def check_given_parameters(node: Any) -> None:
+    """Once all are declared: stop at a misspelt one, and name each file that sets none."""
+    declared, name = list(node.get_parameters_by_prefix("")), node.get_fully_qualified_name()
+    refuse_misspelt("parameter", given_names(node), declared)
+    for flag, path in pairwise(sys.argv):
+        if flag == "--params-file" and settings_for(name, Path(path)).keys().isdisjoint(declared):
+            log.warning(
+                "%s sets no parameter of this node; if it should, put them under `%s:` or `/**:`, "
+                "then `ros__parameters:`",
+                path,
+                name,
+            )
 
 
 def checked(about: "Field[Any]", value: Any, name: str) -> Any:

@@ -11,13 +11,13 @@ from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
 
 from rt_seg_ros.core.errors import RtSegError
 from rt_seg_ros.core.process import importing_quickly
-from rt_seg_ros.ros.declaring import checked, declare
+from rt_seg_ros.ros.cameras import camera_names
+from rt_seg_ros.ros.declaring import check_given_parameters, checked, declare
 from rt_seg_ros.ros.segmentation.diagnostics import Diagnostics
 from rt_seg_ros.ros.segmentation.parameters import (
     CameraParameters,
     ModelParameters,
     NodeParameters,
-    camera_names,
 )
 from rt_seg_ros.ros.session import log_through
 
@@ -46,6 +46,7 @@ class SegmentationNode(LifecycleNode):
             name: declare(self, shared, prefix=f"{name}.") if name else shared
             for name in camera_names(self._settings.cameras)
         }
+        check_given_parameters(self)
         self._diagnostics = Diagnostics(self, idle="unconfigured")
         self.add_on_set_parameters_callback(self._change_model)
         if self._settings.autostart:

@@ -1,6 +1,5 @@
 """The segmentation node's parameters. docs/node.md has more on each."""
 
-import re
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
@@ -10,6 +9,8 @@ from rt_seg_ros.core.limits import INPUT_SIDES
 from rt_seg_ros.core.settings import ModelSettings
 from rt_seg_ros.ros.declaring import parameter
 
+MODELS = ("stdc1", "stdc2", "icnet", "duc_hdc", "gff", "fcenet")  # the registry would import torch
+ABOUT_MODEL = f"{', '.join(MODELS)}; empty for the one in `weights`, else stdc1"
 _SIDE = f"{INPUT_SIDES[0]} to {INPUT_SIDES[-1]}, or 0 to suit weights and camera"
 
 
@@ -17,7 +18,7 @@ _SIDE = f"{INPUT_SIDES[0]} to {INPUT_SIDES[-1]}, or 0 to suit weights and camera
 class ModelParameters:
     """These can change while the node runs."""
 
-    model: str = parameter("", "See `rt-seg models`; empty for the one in `weights`, else stdc1")
+    model: str = parameter("", ABOUT_MODEL)
     weights: str = parameter("", "A file, or a name such as cityscapes; empty for the bundled file")
     input_width: int = parameter(0, _SIDE, between=(0, INPUT_SIDES[-1]))
     input_height: int = parameter(0, _SIDE, between=(0, INPUT_SIDES[-1]))
@@ -63,18 +64,6 @@ class NodeParameters:
     inference_timeout: float = parameter(
         30.0, "1 to 3600 seconds for one frame, then the node exits", between=(1.0, 3600.0)
     )
-
-
-def camera_names(cameras: str) -> list[str]:
-    """One camera's name is empty."""
-    names = [name.strip() for name in cameras.split(",")]
-    valid = all(re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,63}", name) for name in names)
-    if names != [""] and not (valid and len(set(names)) == len(names)):
-        raise SettingError(
-            f"cameras is {cameras!r}; valid values: distinct names of letters, digits and _, "
-            "such as front,rear"
-        )
-    return names
 
 
 ALL: list[Any] = [

@@ -19,7 +19,6 @@ log = logging.getLogger(__name__)
 class Candidate(NamedTuple):
     label: str
     build: Callable[[], Engine]
-    wrap: Callable[[Engine], Engine] | None = None  # once it passed, in one that takes over later
 
 
 class _Closed(Engine):
@@ -44,7 +43,7 @@ class EngineChoice:
     def open_slots(self, job: Job) -> list[Slot]:
         with self._opening:
             slots, self._first_slots = self._first_slots, []
-            if job != self._first_job or not slots:
+            if job != self._first_job or not slots or self.engine.is_outdated(slots[0]):
                 slots = self._open_new_slots(job)
             self._current_slots.update(slots)
             return slots
@@ -68,7 +67,6 @@ class EngineChoice:
             failed, failure = self.engine, self._failure(self._rank, job, error)
             self.engine, slots = self._first_that_passes(job, self._rank + 1, failure)
             failed.close()
-            return slots or self._open_new_slots(job)
         self._passed.add(job)
         return slots
 
@@ -78,19 +76,16 @@ class EngineChoice:
         for rank in range(start, len(self._candidates)):
             if failure:
                 log.warning("Not using %s", failure)
-            engine, (_, build, wrap) = None, self._candidates[rank]
+            engine = None
             try:
-                engine = build()
+                engine = self._candidates[rank].build()
                 slots = open_checked_slots(engine, self._weights, job)
-                if wrap:
-                    engine, slots = wrap(engine), []
             except (EngineError, RuntimeError) as error:
                 failure = self._failure(rank, job, error)
                 if engine:
                     engine.close()
             else:
-                self._rank, self._current_slots = rank, WeakSet()
-                self._passed = {job} if slots else set()
+                self._rank, self._passed, self._current_slots = rank, {job}, WeakSet()
                 log.info("Running %s with %s", self._weights.card.model, engine)
                 return engine, slots
         raise EngineError(

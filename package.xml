@@ -2,7 +2,7 @@
 <?xml-model href="http://download.ros.org/schema/package_format3.xsd" schematypens="http://www.w3.org/2001/XMLSchema"?>
 <package format="3">
   <name>rt_seg_ros</name>
-  <version>0.2.0</version>
+  <version>0.3.0</version>
   <description>Real-time semantic segmentation of camera images, on CUDA streams or a tuned CPU path.</description>
   <maintainer email="maintainers@users.noreply.rtsegros.example">rt_seg_ros maintainers</maintainer>
   <license file="LICENSE">Apache-2.0</license>
@@ -11,8 +11,10 @@
 
   <exec_depend>ament_index_python</exec_depend>
   <exec_depend>diagnostic_msgs</exec_depend>
+  <exec_depend>geometry_msgs</exec_depend>
   <exec_depend>launch</exec_depend>
   <exec_depend>launch_ros</exec_depend>
+  <exec_depend>nav_msgs</exec_depend>
   <exec_depend>rcl_interfaces</exec_depend>
   <exec_depend>rclpy</exec_depend>
   <exec_depend>ros2launch</exec_depend>

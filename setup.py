@@ -4,10 +4,12 @@ from pathlib import Path
 from setuptools import find_packages, setup
 
 PACKAGE = "rt_seg_ros"
+TEACHER = ["transformers>=4.40"]
+ON_PC = "platform_machine == 'x86_64'"
 
 setup(
     name=PACKAGE,
-    version="0.2.0",
+    version="0.3.0",
     description="Real-time semantic segmentation for ROS 2",
     long_description=Path("README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",
@@ -27,6 +29,7 @@ setup(
     entry_points={
         "console_scripts": [
             f"rt-seg = {PACKAGE}.cli.main:main",
+            f"free_space = {PACKAGE}.ros.free_space.main:main",
             f"lidar_painter = {PACKAGE}.ros.painter.main:main",
             f"segmentation_node = {PACKAGE}.ros.segmentation.main:main",
         ]
@@ -35,6 +38,7 @@ setup(
         "av>=12",
         "huggingface_hub>=0.23",
         "jinja2>=3",
+        "lz4>=3",
         "matplotlib>=3.5",
         "numba>=0.57",
         "numpy>=1.21",
@@ -43,6 +47,7 @@ setup(
         "opencv-python-headless>=4.5.4",
         "openvino>=2024.4",
         "pillow>=9",
+        "pycocotools>=2.0.7",
         "pyyaml>=5.4",
         "rosbags>=0.11",
         "safetensors>=0.4",
@@ -50,16 +55,21 @@ setup(
         "tqdm>=4.57",
     ],
     extras_require={
+        "teacher": TEACHER,
         "test": [
+            *TEACHER,
             "cityscapesscripts",
             "mypy==2.5.*",
             "pytest",
             "pytest-xdist",
             "ruff==0.17.*",
             "setuptools>=70.1",
+            f"tensorrt-rtx-cu12-bindings==1.7.*; {ON_PC}",
+            f"tensorrt-rtx-cu12-libs==1.7.*; {ON_PC}",
+            f"triton; {ON_PC}",
             "types-PyYAML",
             "types-tqdm",
-        ]
+        ],
     },
     zip_safe=False,
 )

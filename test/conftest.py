@@ -1,6 +1,7 @@
 import os
 
 import pytest
+import torch
 
 from rt_seg_ros import Segmenter
 from rt_seg_ros.ros.environment import keep_private
@@ -9,6 +10,8 @@ from rt_seg_ros.weights.loading import load_weights
 from support import BUNDLED
 
 keep_private(os.environ)
+if not torch.cuda.is_available():
+    os.environ.setdefault("TRITON_INTERPRET", "1")  # Triton reads it as kernels are defined
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -15,17 +15,18 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from rt_seg_ros.deploy.onnx_export import Layout, export
-    from rt_seg_ros.weights.card import ONNX
+    from rt_seg_ros.deploy.onnx_export import export
+    from rt_seg_ros.weights.card import OnnxWeights
     from rt_seg_ros.weights.input_sizes import InputSizes
     from rt_seg_ros.weights.loading import choose_weights
+    from rt_seg_ros.weights.onnx_graph import Layout
 
     out = arguments.out
     if out.suffix != ".onnx":
         raise SettingError(f"--out is {out}; give a name that ends in .onnx")
     options.refuse_existing(out, out.with_suffix(".yaml"), overwrite=arguments.overwrite)
     weights = choose_weights(arguments.model, arguments.weights)
-    if weights.card.model == ONNX:
+    if isinstance(weights, OnnxWeights):
         raise SettingError(f"{arguments.weights} is ONNX already; use it as it is")
     size = InputSizes(weights.card, arguments.input_size)(weights.card.scored_size)
     export(weights, Layout(size, arguments.preprocess, arguments.argmax), out)

@@ -1,16 +1,16 @@
 """Options that several verbs share."""
 
 import math
-import re
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from rt_seg_ros.core.errors import SettingError
-from rt_seg_ros.core.limits import MAX_FRAME_SIDE
+from rt_seg_ros.core.limits import MAX_CROP_BOTTOM, MAX_FRAME_SIDE
 from rt_seg_ros.core.settings import ModelSettings
-from rt_seg_ros.core.sizes import Size
+from rt_seg_ros.core.sizes import Sides, Size, parse_sides, parse_size
 
 DEVICES = "auto (default), cpu, cuda, cuda:N"
 FOOTAGE = "an image, a folder of images, a video or a bag"
@@ -21,10 +21,24 @@ def path(text: str) -> Path:
 
 
 def size(text: str) -> Size:
-    match = re.fullmatch(r"(\d+) *[x×] *(\d+)", text.strip().lower())  # noqa: RUF001
-    if not match or not all(0 < int(side) <= MAX_FRAME_SIDE for side in match.groups()):
-        raise ArgumentTypeError(f"{text!r} is no WxH up to {MAX_FRAME_SIDE}, such as 1024x512")
-    return Size(*map(int, match.groups()))
+    return _parsed(parse_size, text, "the size", range(1, MAX_FRAME_SIDE + 1))
+
+
+def sides(text: str) -> Sides:
+    return _parsed(parse_sides, text, "the size")
+
+
+def crop_bottom(text: str) -> float:
+    if not 0 <= float(text) <= MAX_CROP_BOTTOM:
+        raise ArgumentTypeError(f"{text} is no share of the height from 0 to {MAX_CROP_BOTTOM}")
+    return float(text)
+
+
+def _parsed(parse: Callable[..., Any], *arguments: Any) -> Any:
+    try:
+        return parse(*arguments)
+    except SettingError as error:  # argparse would hide its message
+        raise ArgumentTypeError(str(error)) from error
 
 
 def positive_number(text: str) -> float:
@@ -42,11 +56,35 @@ def add_input(
     parser.add_argument("--camera-topic", metavar="TOPIC", help="if a bag has several cameras")
 
 
+def add_camera(parser: Any) -> None:
+    """The node's parameters of the same names."""
+    parser.add_argument(
+        "--crop-bottom",
+        type=crop_bottom,
+        default=0.0,
+        metavar="SHARE",
+        help="of the height to leave out, such as 0.2 for a bonnet",
+    )
+    parser.add_argument(
+        "--bit-depth",
+        type=int,
+        choices=(0, *range(8, 17)),
+        default=0,
+        metavar="BITS",
+        help="used of each 16-bit sample, 8 to 16; default: detected",
+    )
+
+
 def add_network(parser: Any, *, several: bool = False) -> None:
     add = partial(parser.add_argument, action="append" if several else "store")
     add("--model", help="default: the one in --weights, else stdc1")
-    add("--weights", type=path, metavar="FILE|NAME", help="see `rt-seg models`; default: bundled")
-    add("--input-size", type=size, metavar="WxH", help="default: as the weights were scored")
+    add(
+        "--weights",
+        type=path,
+        metavar="FILE|NAME",
+        help="bundled (default), fast, ...: see `rt-seg models`",
+    )
+    add("--input-size", type=sides, metavar="WxH|W", help="default: as the weights were scored")
 
 
 def add_segmenter(parser: Any, *, several: bool = False) -> None:

@@ -1,17 +1,17 @@
 """The `classes` list that describes a user's data set or ONNX file."""
 
+import re
 from colorsys import hsv_to_rgb
 from pathlib import Path
 from typing import Any
 
-from rt_seg_ros.core.classes import CITYSCAPES, UNLABELLED, Classes, SegmentClass
+from rt_seg_ros.core.classes import CITYSCAPES, IGNORE, UNLABELLED, Classes, SegmentClass
 from rt_seg_ros.core.errors import SettingError
 from rt_seg_ros.core.label_sets import LabelSet
 
 Color = tuple[int, int, int]
 
 _KEYS = ("name", "color", "value", "id", "covers")
-_IGNORE = "ignore"
 
 
 class ClassList:
@@ -19,7 +19,8 @@ class ClassList:
 
     def __init__(self, entries: object, path: Path) -> None:
         self.path = path
-        if entries == "cityscapes":
+        self.is_named = isinstance(entries, str) and entries.lower() == "cityscapes"
+        if self.is_named:
             entries = [{"name": each.name, "color": list(each.color)} for each in CITYSCAPES]
         if not isinstance(entries, list):
             raise SettingError(f"{path} lists no classes; write, say, `classes: [soil, crop]`")
@@ -36,6 +37,7 @@ class ClassList:
                 self._refuse_repeat("color", self._color(entry["color"]), self.value_of_color)
                 self.value_of_color[self._color(entry["color"])] = value
         self.classes: Classes = tuple(filter(None, meanings.values()))  # in the listed order
+        self.ids = tuple(each.id if each else UNLABELLED for each in meanings.values())
         for count, each in enumerate(self.classes):
             self._refuse_repeat("name", each.name, [seen.name for seen in self.classes[:count]])
             self._refuse_repeat("id", each.id, [seen.id for seen in self.classes[:count]])
@@ -51,9 +53,9 @@ class ClassList:
             raise SettingError(
                 f"class {position} in {self.path} is not valid; write `- name: road`"
             )
-        if name == _IGNORE:
+        if name.lower() == IGNORE:
             return None
-        color = self._color(entry["color"]) if "color" in entry else _default_color(name, position)
+        color = self._color(entry["color"]) if "color" in entry else default_color(name, position)
         class_id = self._byte(entry.get("id", position), "id", highest=UNLABELLED - 1)
         return SegmentClass(class_id, name, color, tuple(map(str, covers)))
 
@@ -64,7 +66,7 @@ class ClassList:
         return red, green, blue
 
     def _byte(self, given: object, key: str, highest: int = 255) -> int:
-        if not (str(given).isdecimal() and int(str(given)) <= highest):
+        if not (re.fullmatch(r"\d{1,9}", str(given)) and int(str(given)) <= highest):
             raise SettingError(f"{self.path} has the {key} {given!r}; valid: 0 to {highest}")
         return int(str(given))
 
@@ -82,7 +84,7 @@ def as_entries(classes: Classes) -> list[dict[str, Any]]:
     ]
 
 
-def _default_color(name: str, position: int) -> Color:
+def default_color(name: str, position: int) -> Color:
     """Cityscapes' for its classes; otherwise hues a golden angle apart."""
     red, green, blue = (round(255 * part) for part in hsv_to_rgb(position * 0.382 % 1, 0.75, 0.95))
     return {each.name: each.color for each in CITYSCAPES}.get(name, (red, green, blue))

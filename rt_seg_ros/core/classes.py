@@ -3,6 +3,8 @@
 from dataclasses import dataclass, replace
 
 UNLABELLED = 255
+IGNORE = "ignore"  # in users' files, in any case: the name of what becomes UNLABELLED
+UNSURE_BELOW = 0.5  # a pixel is unsure when the probability of its class is lower
 
 
 @dataclass(frozen=True)

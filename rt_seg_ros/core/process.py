@@ -1,10 +1,12 @@
 """What each of the package's executables does before and around its work."""
 
 import ctypes
+import errno
 import gc
 import logging
 import os
 import platform
+import signal
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -26,14 +28,37 @@ def run_program(work: Callable[[], None]) -> int:
         work()
     except KeyboardInterrupt:
         return _INTERRUPTED
-    except (RtSegError, OSError) as error:
-        print(f"error: {error}", file=sys.stderr)
-        return 1
-    except ModuleNotFoundError as error:
-        remedy = "source your ROS 2 setup file" if error.name == "rclpy" else "see docs/install.md"
-        print(f"error: {sys.executable} cannot import {error.name}; {remedy}", file=sys.stderr)
+    except Exception as error:
+        if not (message := _explained(error)):
+            raise
+        print(f"error: {message}", file=sys.stderr)
         return 1
     return 0
+
+
+def _explained(error: Exception) -> str | None:
+    if isinstance(error, RtSegError):
+        return str(error)
+    if isinstance(error, ModuleNotFoundError):
+        remedy = "source your ROS 2 setup file" if error.name == "rclpy" else "see docs/install.md"
+        return f"{sys.executable} cannot import {error.name}; {remedy}"
+    cause: BaseException | None = error
+    while cause:  # torch and others raise errors of their own while they handle the system's
+        if isinstance(cause, OSError) and cause.errno in (errno.ENOSPC, errno.EDQUOT):
+            file = f" at {cause.filename}" if cause.filename else ""
+            return f"no space is left on the disk{file}; free some, or write to another disk"
+        cause = cause.__context__
+    return str(error) if isinstance(error, OSError) else None
+
+
+@contextmanager
+def terminating_as_interrupt() -> Iterator[None]:
+    """SIGTERM unwinds as Ctrl-C does, so that files are finished and children ended."""
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
 
 
 @contextmanager

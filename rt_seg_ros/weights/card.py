@@ -1,7 +1,7 @@
 """A trained network, and all that must be known to run it correctly."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import torch
@@ -12,6 +12,9 @@ from rt_seg_ros.core.classes import Classes
 from rt_seg_ros.core.sizes import Size
 from rt_seg_ros.models.blocks import Network
 from rt_seg_ros.models.registry import build_network, inference_variant
+
+if TYPE_CHECKING:
+    from rt_seg_ros.weights.onnx_network import OnnxNetwork
 
 Int8Ranges = dict[str, tuple[float, float]]
 ONNX = "onnx"  # in place of a model's name
@@ -42,6 +45,7 @@ class Card:
     int8_ranges: Int8Ranges = field(default_factory=dict)  # of each convolution's input
     provenance: dict[str, Any] = field(default_factory=dict)  # data, licence, recipe, scores
     resized: Literal["logits", "probabilities", "labels"] = "logits"  # to the frame's size
+    unsure_share: float | None = None  # of the validation pixels; see UNSURE_BELOW
 
     @property
     def class_ids(self) -> Mask:
@@ -63,3 +67,22 @@ class Weights:
         network = build_network(card.model, len(card.classes), card.variant)
         network.load_state_dict(self.network.state_dict(), strict=False)
         return Weights(network.eval(), card)
+
+
+@dataclass(frozen=True)
+class OnnxCard(Card):
+    """Its `model` is only a name to show. Frames are stretched to its `scored_size`."""
+
+    channel_ids: tuple[int, ...] = ()  # the classes' ids, and UNLABELLED for a background channel
+
+    @property
+    def class_ids(self) -> Mask:
+        return np.array(self.channel_ids, np.uint8)
+
+
+@dataclass(frozen=True)
+class OnnxWeights(Weights):
+    """A graph that can be run, but not trained, calibrated or exported."""
+
+    network: "OnnxNetwork"
+    card: OnnxCard

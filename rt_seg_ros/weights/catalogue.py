@@ -11,15 +11,12 @@ from pathlib import Path
 import torch
 
 from rt_seg_ros.core.errors import WeightsError, one_line
+from rt_seg_ros.core.folders import cache_folder
 
 _HOST = "https://download.openmmlab.com/mmsegmentation/v0.5"
 _SECONDS_OF_SILENCE = 60
 
 log = logging.getLogger(__name__)
-
-
-def cache_folder() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser() / "rt_seg_ros"
 
 
 @dataclass(frozen=True)

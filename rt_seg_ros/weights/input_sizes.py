@@ -7,7 +7,7 @@ from typing import Any
 from rt_seg_ros.core.errors import SettingError
 from rt_seg_ros.core.limits import INPUT_SIDES
 from rt_seg_ros.core.sizes import Sides, Size
-from rt_seg_ros.weights.card import ONNX, Card
+from rt_seg_ros.weights.card import Card, OnnxCard
 
 _LOGIT_STRIDE = 8
 
@@ -20,7 +20,7 @@ class InputSizes:
     """
 
     def __init__(self, card: Card, fixed: Sides | None) -> None:
-        default = card.scored_size if card.model == ONNX else (None, None)
+        default = card.scored_size if isinstance(card, OnnxCard) else (None, None)
         self._width, self._height = default if fixed is None else _checked(fixed)
         self._scored_pixels = math.prod(card.scored_size)
 

@@ -1,12 +1,16 @@
 """From a user's choice of model and weights to a network that is ready to run."""
 
 from pathlib import Path
+from typing import Any
+
+from torch.overrides import TorchFunctionMode
 
 from rt_seg_ros.core.errors import SettingError, WeightsError
 from rt_seg_ros.models.blocks import Network
 from rt_seg_ros.models.registry import MODELS, build_network
 from rt_seg_ros.weights import bundled_files, native
-from rt_seg_ros.weights.card import ONNX, Weights
+from rt_seg_ros.weights.card import OnnxWeights, Weights
+from rt_seg_ros.weights.card_limits import check_card
 from rt_seg_ros.weights.catalogue import entries_of
 from rt_seg_ros.weights.published import recognising
 from rt_seg_ros.weights.tensors import first_fault, read_tensors
@@ -25,7 +29,7 @@ def choose_weights(model: str | None, choice: str | Path | None) -> Weights:
     found = weights.card.model
     if bundled_files.is_bundled(choice):
         bundled_files.announce(weights.card)
-    if model not in (None, found) and found != ONNX:  # any launch file can run an ONNX file
+    if model not in (None, found) and not isinstance(weights, OnnxWeights):  # any model runs ONNX
         raise WeightsError(f"weights {choice} hold {found}, not {model}; set model to {found}")
     return weights
 
@@ -39,7 +43,12 @@ def load_weights(path: Path) -> Weights:
         return read_onnx(path)
     file = read_tensors(path)
     card, state = (native if "card" in file.meta else recognising).translate(file)
-    network = build_network(card.model, len(card.classes), card.variant)
+    try:
+        check_card(card)
+        with _WithoutRandomStart():
+            network = build_network(card.model, len(card.classes), card.variant)
+    except SettingError as error:
+        raise WeightsError(f"{path} describes no network that can run: {error}") from error
     if fault := first_fault(state, network.state_dict()):
         raise WeightsError(f"{path} is no complete {card.model}: {fault}; use another checkpoint")
     network.load_state_dict(state, strict=False)
@@ -62,3 +71,17 @@ def weights_file(model: str | None, choice: str | Path | None) -> Path:
         f"weights {path} is not a file; give a file's path or a catalogue name ({names}), "
         "or leave it unset for the bundled weights"
     )
+
+
+class _WithoutRandomStart(TorchFunctionMode):
+    """Memory that is never written costs nothing, so a card cannot claim more than its file holds.
+
+    The meta device would do the same, but takes a second to import its operators.
+    """
+
+    _FILLS = ("uniform_", "normal_", "kaiming_uniform_")
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if getattr(func, "__name__", "") in self._FILLS:
+            return args[0] if args else kwargs["tensor"]
+        return func(*args, **kwargs or {})

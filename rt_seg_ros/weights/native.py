@@ -3,19 +3,18 @@
 import json
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
 import torch
 from safetensors.torch import save
 from torch import Tensor
 
-from rt_seg_ros.core.classes import SegmentClass
 from rt_seg_ros.core.errors import WeightsError
-from rt_seg_ros.core.sizes import Size
-from rt_seg_ros.weights.card import Card, Preprocessing, Weights
+from rt_seg_ros.core.fields import filled
+from rt_seg_ros.core.limits import MAX_CARD_BYTES
+from rt_seg_ros.weights.card import Card, Weights
 from rt_seg_ros.weights.tensors import State, TensorFile
 
-FORMAT_VERSION = 2  # version 1 lacks two keys of the card, whose defaults suit it
+FORMAT_VERSION = 3  # each version added keys to the card, whose defaults suit the earlier ones
 _SCALE = ":scale"  # suffix of the tensor that holds an int8 kernel's step per output channel
 _SMALLEST_QUANTISED_KERNEL = 4096  # smaller ones cost accuracy and save nothing
 
@@ -29,8 +28,11 @@ def save_weights(weights: Weights, path: Path, *, int8: bool = False) -> None:
             tensors[key], tensors[key + _SCALE] = quantise_kernel(tensors[key], largest=127)
     metadata = {"format_version": str(FORMAT_VERSION), "card": json.dumps(asdict(weights.card))}
     unfinished = path.with_name(f"{path.name}.part")
-    unfinished.write_bytes(save(tensors, metadata))
-    unfinished.replace(path)
+    try:
+        unfinished.write_bytes(save(tensors, metadata))
+        unfinished.replace(path)
+    finally:
+        unfinished.unlink(missing_ok=True)
 
 
 def quantise_kernel(kernel: Tensor, *, largest: int) -> tuple[Tensor, Tensor]:
@@ -41,29 +43,19 @@ def quantise_kernel(kernel: Tensor, *, largest: int) -> tuple[Tensor, Tensor]:
 
 def translate(file: TensorFile) -> tuple[Card, State]:
     path, tensors, metadata = file
-    if metadata.get("format_version") not in ("1", str(FORMAT_VERSION)):
+    if metadata.get("format_version") not in map(str, range(1, FORMAT_VERSION + 1)):
         raise WeightsError(
             f"{path} has format version {metadata.get('format_version')}, and this release reads "
             f"up to version {FORMAT_VERSION}; upgrade rt_seg_ros"
         )
     for key in [key for key in tensors if key + _SCALE in tensors]:
-        tensors[key] = tensors[key] * tensors.pop(key + _SCALE)
+        kernel = tensors[key]
+        if kernel.ndim == 4 and tensors[key + _SCALE].shape == (len(kernel), 1, 1, 1):
+            tensors[key] = kernel * tensors.pop(key + _SCALE)
+    if len(str(metadata["card"])) > MAX_CARD_BYTES:
+        raise WeightsError(f"{path} has a card of over {MAX_CARD_BYTES >> 20} MiB; shorten it")
     try:
-        return _card(json.loads(metadata["card"])), tensors
-    except (KeyError, TypeError, ValueError) as error:
-        raise WeightsError(f"{path} has damaged metadata ({error!r}); copy it again") from error
-
-
-def _card(stored: dict[str, Any]) -> Card:
-    preprocessing = stored["preprocessing"]
-    mean, std = tuple(preprocessing["mean"]), tuple(preprocessing["std"])
-    rebuilt: dict[str, Any] = {
-        "classes": tuple(
-            SegmentClass(each["id"], each["name"], tuple(each["color"]), tuple(each["covers"]))
-            for each in stored["classes"]
-        ),
-        "scored_size": Size(*stored["scored_size"]),
-        "preprocessing": Preprocessing(**preprocessing | {"mean": mean, "std": std}),
-        "int8_ranges": {name: tuple(span) for name, span in stored["int8_ranges"].items()},
-    }
-    return Card(**stored | rebuilt)
+        return filled(Card, json.loads(metadata["card"]), "its card"), tensors
+    except (RecursionError, TypeError, ValueError) as error:
+        cause = "it is nested too deeply" if isinstance(error, RecursionError) else error
+        raise WeightsError(f"{path} has damaged metadata ({cause}); copy it again") from error

@@ -2,15 +2,17 @@
 
 import math
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from rt_seg_ros.core.class_lists import ClassList
-from rt_seg_ros.core.errors import SettingError, WeightsError
-from rt_seg_ros.core.limits import INPUT_SIDES
-from rt_seg_ros.core.sizes import Size
+from rt_seg_ros.core.errors import EngineError, SettingError, WeightsError
+from rt_seg_ros.core.limits import MAX_FRAME_SIDE
+from rt_seg_ros.core.sizes import Size, parse_size
 from rt_seg_ros.core.yaml_files import read_mapping
-from rt_seg_ros.weights.card import ONNX, Card, Preprocessing, Weights
-from rt_seg_ros.weights.onnx_network import OnnxNetwork
+from rt_seg_ros.weights.card import OnnxCard, OnnxWeights, Preprocessing
+from rt_seg_ros.weights.onnx_network import OnnxGraph
+from rt_seg_ros.weights.onnx_tensors import Gives, OnnxInput, possible_inputs
+from rt_seg_ros.weights.onnx_trial import try_out
 
 DESCRIPTION_VERSION = 1
 _CHOICES = {  # the first is the default
@@ -19,10 +21,10 @@ _CHOICES = {  # the first is the default
     "align_corners": ("false", "true"),
     "align_frame_corners": ("false", "true"),
 }
-_KEYS = ("classes", "mean", "std", "input_size", "output", *_CHOICES)
+_KEYS = ("classes", "mean", "std", "input_size", "output", "gives", *_CHOICES)
 
 
-def read_onnx(path: Path) -> Weights:
+def read_onnx(path: Path) -> OnnxWeights:
     about = path.with_suffix(".yaml")
     if not about.is_file():
         raise WeightsError(
@@ -36,16 +38,49 @@ def read_onnx(path: Path) -> Weights:
         stated[key] = str(stated.get(key, choices[0])).lower()
         SettingError.unless_one_of(f"{key} in {about}", stated[key], choices)
     class_list = ClassList(stated.get("classes"), about)
-    if len(class_list.classes) + 1 < len(class_list.label_set.meanings):
-        raise SettingError(f"{about} has `ignore`, but every output is a class; give it a name")
-    bgr = stated["channels"] == "bgr"
-    network = OnnxNetwork(path, class_list, bgr=bgr, output=stated.get("output"))
-    preprocessing = _preprocessing(stated, about, takes_bytes=network.takes_bytes)
-    size = network.fixed_size or _input_size(stated.get("input_size"), about)
-    network.try_out(size)
-    corners = stated["align_corners"] == "true"
-    card = Card(ONNX, class_list.classes, size, corners, {}, preprocessing, resized=network.gives)
-    return Weights(network, card)
+    if gives := stated.get("gives"):
+        SettingError.unless_one_of(f"gives in {about}", gives, get_args(Gives))
+    try:
+        graph = OnnxGraph(path)
+    except EngineError as error:
+        raise WeightsError(f"{error}; copy it again with its data files, or export it") from error
+    layouts = _layouts(graph, bgr=stated["channels"] == "bgr")
+    output = _output(graph, stated.get("output"), about)
+    preprocessing = _preprocessing(stated, about, takes_bytes=layouts[0].dtype == "uint8")
+    size = layouts[0].fixed_size or _input_size(stated.get("input_size"), about)
+    if max(size) > MAX_FRAME_SIDE:
+        raise WeightsError(f"{path} takes {size}; export it with sides up to {MAX_FRAME_SIDE}")
+    network = try_out(graph, layouts, output, gives, class_list, preprocessing, size)
+    card = OnnxCard(
+        model="onnx",
+        classes=class_list.classes,
+        scored_size=size,
+        align_corners=stated["align_corners"] == "true",
+        preprocessing=preprocessing,
+        resized=network.output.gives,
+        channel_ids=network.channel_ids,
+    )
+    return OnnxWeights(network, card)
+
+
+def _layouts(graph: OnnxGraph, *, bgr: bool) -> list[OnnxInput]:
+    inputs = graph.session.get_inputs()
+    if len(inputs) == 1 and (layouts := possible_inputs(inputs[0], bgr=bgr)):
+        return layouts
+    raise WeightsError(
+        f"{graph.path} does not take one RGB image; export it with a single input, "
+        "1x3xHxW or 1xHxWx3, in float or uint8"
+    )
+
+
+def _output(graph: OnnxGraph, stated: object, about: Path) -> str:
+    names = [each.name for each in graph.session.get_outputs()]
+    main = [name for name in names if not name.startswith("aux")]  # torchvision's training head
+    if stated in names or (not stated and len(main) == 1):
+        return str(stated or main[0])
+    raise WeightsError(
+        f"{graph.path} has the outputs {', '.join(names)}; name one as `output` in {about}"
+    )
 
 
 def _preprocessing(stated: dict[str, Any], about: Path, *, takes_bytes: bool) -> Preprocessing:
@@ -76,7 +111,6 @@ def _three_numbers(given: Any, name: str) -> tuple[float, ...]:
 
 
 def _input_size(given: object, about: Path) -> Size:
-    sides = [int(side) if side.isdecimal() else 0 for side in str(given).lower().split("x")]
-    if len(sides) != 2 or not all(side in INPUT_SIDES for side in sides):
+    if not given:
         raise SettingError(f"this network takes any size; add `input_size: 1024x512` to {about}")
-    return Size(*sides)
+    return parse_size(given, f"input_size in {about}")

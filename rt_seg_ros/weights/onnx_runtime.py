@@ -22,6 +22,8 @@ def open_session(path: Path, providers: Any = (CPU,), threads: int = 0) -> Any:
     options.log_severity_level = _FATAL_ONLY
     options.add_session_config_entry("session.force_spinning_stop", "1")  # idle between frames
     try:
-        return ort.InferenceSession(path, options, providers, enable_fallback=False)
+        session = ort.InferenceSession(path, options, providers, enable_fallback=False)
     except Exception as error:  # its exceptions share no base
         raise EngineError(f"ONNX Runtime cannot load {path}: {one_line(error)}") from error
+    session.disable_fallback()  # 1.20 ignores the option, and would move to the CPU in silence
+    return session

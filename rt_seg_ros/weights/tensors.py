@@ -46,6 +46,8 @@ def first_fault(found: State, needed: State) -> str | None:
             return f"{key} is not part of it"
         if found[key].shape != needed[key].shape:
             return f"{key} has shape {list(found[key].shape)}, not {list(needed[key].shape)}"
+        if needed[key].is_floating_point() and not found[key].is_floating_point():
+            return f"{key} holds {found[key].dtype}, not floats"
         if not found[key].isfinite().all():
             return f"{key} is not finite"
     return None

@@ -60,8 +60,8 @@ def test_impossible_choices_name_a_remedy(model, path, message):
         (lambda path: torch.save([1, 2], path), "holds no network"),
         (lambda path: save_file({"a": torch.ones(1)}, path), "holds no network"),
         (
-            lambda path: save_file({}, path, {"card": "{}", "format_version": "3"}),
-            "format version 3.*upgrade",
+            lambda path: save_file({}, path, {"card": "{}", "format_version": "4"}),
+            "format version 4.*upgrade",
         ),
     ],
 )

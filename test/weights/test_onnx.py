@@ -66,7 +66,7 @@ def test_somebody_elses_network_runs(graph, about, ids, confidence, tmp_path):
         (LOGITS, ABOUT | {"colour": "rgb"}, {}, "'colour'; valid values: classes"),
         (LOGITS, ABOUT, {"input_size": (64, 64)}, "takes 48x32, not 64x64"),
         (LOGITS, ABOUT, {"precision": "int8"}, "valid values: auto, fp32"),
-        (LOGITS, ABOUT | {"classes": ["a", "b", "ignore"]}, {}, "give it a name"),
+        (LOGITS, ABOUT | {"classes": ["a", "b"]}, {}, "`ignore` in the place of a background"),
         (ANY_SIZE, ABOUT, {}, "add `input_size"),
         (LABELS, ABOUT | {"classes": ["a", "b"]}, {}, "gives the label 2"),
         ("(float[1,9] x) => (float[1,9] y) { y = Identity(x) }", ABOUT, {}, "one RGB image"),

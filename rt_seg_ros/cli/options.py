@@ -13,6 +13,7 @@ from rt_seg_ros.core.settings import ModelSettings
 from rt_seg_ros.core.sizes import Sides, Size, parse_sides, parse_size
 
 DEVICES = "auto (default), cpu, cuda, cuda:N"
+ENGINES = "auto (default), pytorch, openvino, onnxruntime, tensorrt"
 FOOTAGE = "an image, a folder of images, a video or a bag"
 
 
@@ -92,6 +93,7 @@ def add_segmenter(parser: Any, *, several: bool = False) -> None:
     add = partial(parser.add_argument, action="append" if several else "store")
     add("--device", default=None if several else "auto", help=DEVICES)
     add("--precision", default=None if several else "auto", help="auto (default), fp32, fp16, int8")
+    add("--engine", default=None if several else "auto", help=ENGINES)
     parser.add_argument("--threads", type=int, default=0, metavar="N", help="default: every core")
 
 

@@ -13,3 +13,4 @@ class ModelSettings(NamedTuple):
     device: str = "auto"
     precision: str = "auto"
     threads: int = 0
+    engine: str = "auto"

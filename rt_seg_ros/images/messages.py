@@ -3,7 +3,8 @@
 cv_bridge is not used: it misreads some padded rows, lacks nv12, and is tied to one numpy.
 """
 
-from typing import Any
+from collections import defaultdict
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -11,13 +12,16 @@ import numpy as np
 from rt_seg_ros.core.arrays import Mask, Rgb
 from rt_seg_ros.core.errors import InputError
 from rt_seg_ros.core.limits import MAX_FRAME_SIDE
-from rt_seg_ros.images.files import decode
+from rt_seg_ros.core.sizes import Size
+from rt_seg_ros.images import jpeg
+from rt_seg_ros.images.bit_depth import BitDepth
+from rt_seg_ros.images.files import PNG_START, decode
 
 # Channels, and the conversion to RGB. OpenCV names a Bayer pattern by its second row.
 _LAYOUTS = {
     "rgb": (3, None),
     "bgr": (3, cv2.COLOR_BGR2RGB),
-    "rgba": (4, None),
+    "rgba": (4, cv2.COLOR_RGBA2RGB),
     "bgra": (4, cv2.COLOR_BGR2RGB),
     "mono": (1, cv2.COLOR_GRAY2RGB),
     "bayer_rggb": (1, cv2.COLOR_BayerBG2RGB),
@@ -42,73 +46,99 @@ _YUV_420 = {"nv12": cv2.COLOR_YUV2RGB_NV12, "nv21": cv2.COLOR_YUV2RGB_NV21}
 _DEPTH = ("16UC1", "32FC1", "64FC1")
 
 
+class Unpacked(NamedTuple):
+    """A frame that has passed every check, and lacks only its conversion to RGB."""
+
+    samples: Any
+    conversion: int | None
+    size: Size
+
+    @property
+    def is_rgb(self) -> bool:
+        return self.conversion is None
+
+    def rgb(self, out: Rgb | None = None) -> Rgb:
+        """`out` is a contiguous buffer of the frame's width, for as many top rows as it has."""
+        width, height = self.size if out is None else Size.of(out)
+        rgb = self.samples
+        if self.conversion is not None:
+            # Mosaics and planes need their other rows. OpenCV ignores an `out` of another size.
+            has_own_rows = rgb.ndim == 3 and rgb.shape[2] > 1
+            try:
+                rgb = cv2.cvtColor(rgb[:height] if has_own_rows else rgb, self.conversion, out)
+            except cv2.error as error:  # OpenCV 4.5 fails on a single pixel, for one
+                cause = f"OpenCV cannot convert it ({error.err}); check the driver"
+                raise InputError(cause) from error
+        if out is None:
+            return np.ascontiguousarray(rgb[:height, :width])
+        if rgb is not out:
+            np.copyto(out, rgb[:height, :width])
+        return out
+
+
 class Decoder:
     """For one camera. `bit_depth` is that of its 16-bit samples; 0 takes the depth seen so far."""
 
     def __init__(self, bit_depth: int = 0) -> None:
-        self._fixed_depth = bit_depth
-        self._seen_depths: dict[str, int] = {}
+        self._depths: dict[str, BitDepth] = defaultdict(lambda: BitDepth(bit_depth))
 
-    def __call__(self, message: Any) -> Rgb:
-        """The frame of an Image or a CompressedImage. It may share memory with the message."""
-        try:
-            return self._compressed(message) if hasattr(message, "format") else self._raw(message)
-        except cv2.error as error:  # OpenCV 4.5 fails on a single pixel, for one
-            raise InputError(f"OpenCV cannot convert it ({error.err}); check the driver") from error
+    def __call__(self, message: Any, out: Rgb | None = None) -> Rgb:
+        """The frame of an Image or a CompressedImage. Without `out`, it may share their memory."""
+        return self.unpack(message).rgb(out)
 
-    def _raw(self, message: Any) -> Rgb:
-        _refuse_depth(message.encoding)
-        if message.encoding in _YUV_422:
-            return _from_yuv_422(message)
-        if message.encoding in _YUV_420:
-            return _from_yuv_420(message)
-        if message.encoding not in _SAMPLED:
+    def unpack(self, message: Any) -> Unpacked:
+        """For a caller that needs the frame's size before it has a buffer for it."""
+        return self._compressed(message) if hasattr(message, "format") else self._raw(message)
+
+    def _raw(self, message: Any) -> Unpacked:
+        encoding, size = message.encoding, Size(message.width, message.height)
+        _refuse_depth(encoding)
+        if encoding in _YUV_422:
+            pairs = _even_rows(message, bytes_per_pixel=2).reshape(size.height, -1, 2)
+            return Unpacked(pairs, _YUV_422[encoding], size)
+        if encoding in _YUV_420:
+            return Unpacked(_even_planes(message), _YUV_420[encoding], size)
+        if encoding not in _SAMPLED:
             raise InputError(
-                f"its encoding is {message.encoding!r}; set the camera to a colour, mono, Bayer "
+                f"its encoding is {encoding!r}; set the camera to a colour, mono, Bayer "
                 "or YUV encoding, such as rgb8"
             )
-        layout, bits = _SAMPLED[message.encoding]
-        return self._to_rgb(_samples(message, _LAYOUTS[layout][0], bits), layout)
+        layout, bits = _SAMPLED[encoding]
+        return self._in_8_bits(_samples(message, _LAYOUTS[layout][0], bits), layout)
 
-    def _compressed(self, message: Any) -> Rgb:
+    def _compressed(self, message: Any) -> Unpacked:
         original, _, method = (part.strip() for part in message.format.partition(";"))
         _refuse_depth("16UC1" if "compressedDepth" in message.format else original)
+        data = bytes(message.data)
+        is_jpeg = data.startswith(jpeg.START)
         flags = cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH | cv2.IMREAD_IGNORE_ORIENTATION
-        samples = decode(bytes(message.data), flags)
+        samples = jpeg.decode_jpeg(data) if is_jpeg else decode(data, flags)
         if samples is None or samples.dtype not in (np.uint8, np.uint16):
             raise InputError(
                 f"its {message.format!r} data is no whole JPEG or PNG of at most "
                 f"{MAX_FRAME_SIDE}x{MAX_FRAME_SIDE}; check the camera driver"
             )
         if samples.ndim == 3:  # the prefix says what it was before compression, not what it is
-            return self._to_rgb(samples, "rgb" if "compressed rgb" in method else "bgr")
+            is_swapped = "compressed rgb" in method  # by an encoder that expected BGR
+            return self._in_8_bits(samples, "rgb" if is_jpeg != is_swapped else "bgr")
         is_mosaic = original.startswith("bayer") and original in _SAMPLED
-        return self._to_rgb(samples[..., None], _SAMPLED[original][0] if is_mosaic else "mono")
+        return self._in_8_bits(samples[..., None], _SAMPLED[original][0] if is_mosaic else "mono")
 
-    def _to_rgb(self, samples: Any, layout: str) -> Rgb:
+    def _in_8_bits(self, samples: Any, layout: str) -> Unpacked:
         if layout.startswith("bayer") and min(samples.shape[:2]) < 3:
             raise InputError("its Bayer mosaic is under 3 pixels wide or high; check the driver")
-        if samples.shape[2] == 4:  # before the depth is judged: opaque alpha has all 16 bits
-            samples = cv2.cvtColor(samples, cv2.COLOR_RGBA2RGB)
         if samples.dtype == np.uint16:
-            samples = (samples >> (self._depth(samples, layout) - 8)).clip(max=255).astype(np.uint8)
-        conversion = _LAYOUTS[layout][1]
-        return samples if conversion is None else cv2.cvtColor(samples, conversion)
-
-    def _depth(self, samples: Any, layout: str) -> int:
-        """It only ever grows, so that a tunnel stays dark. Sensors have even depths."""
-        if self._fixed_depth:
-            return self._fixed_depth
-        needed = int(samples.max()).bit_length()
-        self._seen_depths[layout] = max(self._seen_depths.get(layout, 8), needed + needed % 2)
-        return self._seen_depths[layout]
+            if samples.shape[2] == 4:  # before the depth is judged: opaque alpha has all 16 bits
+                samples, layout = cv2.cvtColor(samples, cv2.COLOR_RGBA2RGB), layout[:3]
+            samples = self._depths[layout].to_8_bits(samples)
+        return Unpacked(samples, _LAYOUTS[layout][1], Size.of(samples))
 
 
 def decode_mask(message: Any) -> Mask:
     """The class ids of an Image, or of a CompressedImage that lost nothing."""
     if hasattr(message, "format"):
         data = bytes(message.data)
-        mask = decode(data, cv2.IMREAD_UNCHANGED) if data.startswith(b"\x89PNG") else None
+        mask = decode(data, cv2.IMREAD_UNCHANGED) if data.startswith(PNG_START) else None
         if mask is None or mask.ndim != 2 or mask.dtype != np.uint8:
             raise InputError("it is no 8-bit grey PNG; record class ids as mono8, or as such a PNG")
         return mask
@@ -136,19 +166,15 @@ def _samples(message: Any, channels: int, bits: int) -> Any:
     return rows.reshape(message.height, message.width, channels)
 
 
-def _from_yuv_422(message: Any) -> Rgb:
-    pairs = _even_rows(message, bytes_per_pixel=2).reshape(message.height, -1, 2)
-    return cv2.cvtColor(pairs, _YUV_422[message.encoding])[:, : message.width]
-
-
-def _from_yuv_420(message: Any) -> Rgb:
+def _even_planes(message: Any) -> Any:
     height = message.height
     # An odd height has a last row of chroma, half of one, or none, depending on the driver.
     rows = _even_rows(message, bytes_per_pixel=1, more_rows=(max(height // 2, 1), -(-height // 2)))
-    luma = np.pad(rows[:height], ((0, height % 2), (0, 0)), "edge")
+    if height % 2 == 0:
+        return rows
+    luma = np.pad(rows[:height], ((0, 1), (0, 0)), "edge")
     chroma = np.pad(rows[height:], ((0, len(luma) // 2 + height - len(rows)), (0, 0)), "edge")
-    rgb = cv2.cvtColor(np.vstack([luma, chroma]), _YUV_420[message.encoding])
-    return rgb[:height, : message.width]
+    return np.vstack([luma, chroma])
 
 
 def _even_rows(message: Any, *, bytes_per_pixel: int, more_rows: tuple[int, int] = (0, 0)) -> Any:
@@ -168,6 +194,10 @@ def _rows(message: Any, row_bytes: int, more_rows: tuple[int, int] = (0, 0)) -> 
         raise InputError(f"it is {width}x{height}; keep both sides within {MAX_FRAME_SIDE}")
     data = np.frombuffer(message.data, np.uint8)
     fewest, most = (step * (height + more) for more in more_rows)
+    # Some drivers append a few bytes. A row of them, or some for each row, means a wrong field.
+    extra = data.size - most
+    if height and 0 < extra < step and extra % height:
+        data = data[:most]
     if not (height and 0 < row_bytes <= step and fewest <= data.size <= most):
         raise InputError(
             f"a {width}x{height} {message.encoding} image with step {step} cannot have "

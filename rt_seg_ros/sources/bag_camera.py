@@ -19,8 +19,10 @@ _CODECS = {"h264": "h264", "h265": "hevc", "hevc": "hevc"}
 
 
 class BagCamera(Footage):
-    def __init__(self, path: Path, topic: str | None, other_topics: Collection[str]) -> None:
-        self.bag = Bag(path)
+    def __init__(
+        self, path: Path, topic: str | None, other_topics: Collection[str], bit_depth: int
+    ) -> None:
+        self.bag, self._bit_depth = Bag(path), bit_depth
         self.topic = topic or _only_camera(self.bag, other_topics)
         self.bag.require_image_topic(self.topic, "--camera-topic")
         self.count: int = self.bag.counts[self.topic]
@@ -38,7 +40,7 @@ class BagCamera(Footage):
         yield from self._decode_video(numbered, codec) if codec else self._decode_images(numbered)
 
     def _decode_images(self, messages: Iterator[tuple[int, tuple[Any, int]]]) -> Iterator[Frame]:
-        decode = Decoder()
+        decode = Decoder(self._bit_depth)
         for index, (message, time) in messages:
             try:
                 rgb = decode(message)

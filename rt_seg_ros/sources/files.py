@@ -2,13 +2,14 @@
 
 import logging
 import re
-from collections import Counter
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import cv2
 
 from rt_seg_ros.core.errors import InputError
+from rt_seg_ros.images.bit_depth import BitDepth
 from rt_seg_ros.images.files import read_rgb
 from rt_seg_ros.sources.footage import Footage, Frame
 
@@ -41,31 +42,33 @@ class Video(Footage):
 
 class Images(Footage):
     is_video = False
+    names: list[str]
 
-    def __init__(self, root: Path, paths: list[Path]) -> None:
-        self.count = len(paths)
-        names = _unique_names([path.relative_to(root) for path in paths])
-        self._paths = dict(zip(names, paths, strict=True))
+    def __init__(self, root: Path, paths: list[Path], bit_depth: int = 0) -> None:
+        self.count, self.files, self._bit_depth = len(paths), paths, bit_depth
+        self.names = _unique_names([path.relative_to(root) for path in paths])
 
     def _read(self) -> Iterator[Frame]:
-        for index, (name, path) in enumerate(self._paths.items()):
+        return self._read_only(range(len(self.files)))
+
+    def _read_only(self, numbers: Sequence[int]) -> Iterator[Frame]:
+        # Each folder may be another camera's.
+        depths: dict[Path, BitDepth] = defaultdict(lambda: BitDepth(self._bit_depth))
+        for number in numbers:
+            path = self.files[number]
             try:
-                rgb = read_rgb(path)
+                rgb = read_rgb(path, depths[path.parent])
             except (InputError, OSError) as error:
                 self._skip(error)
             else:
-                yield self._numbered(index, rgb, name)
+                yield self._numbered(number, rgb, self.names[number])
 
 
-def find_images(folder: Path, excluding: Path | None) -> list[Path]:
-    def is_wanted(path: Path) -> bool:
-        hidden = any(part.startswith(".") for part in path.relative_to(folder).parts)
-        excluded = excluding is not None and path.resolve().is_relative_to(excluding.resolve())
-        return not (hidden or excluded or path.is_dir())
-
-    if excluding and folder.resolve().is_relative_to(excluding.resolve()):
-        excluding = None
-    files = [path for path in folder.rglob("*") if is_wanted(path)]
+def find_images(folder: Path, excluding: Path | None = None) -> list[Path]:
+    """In subfolders too, linked ones included; but not hidden ones, nor inside `excluding`."""
+    real = folder.resolve()
+    excluded = excluding.resolve() if excluding else None
+    files = list(_walk(folder, [real], None if excluded in (real, *real.parents) else excluded))
     images = [path for path in files if path.suffix.lower() in IMAGE_SUFFIXES]
     if not images:
         raise InputError(
@@ -74,6 +77,23 @@ def find_images(folder: Path, excluding: Path | None) -> list[Path]:
     if len(files) > len(images):
         log.info("Leaving out %d files in %s that are not images", len(files) - len(images), folder)
     return sorted(images, key=natural_order)
+
+
+def _walk(folder: Path, way_here: list[Path], excluded: Path | None) -> Iterator[Path]:
+    for path in folder.iterdir():
+        if path.name.startswith("."):
+            continue
+        if not path.is_dir():
+            if not path.exists():
+                log.warning("%s is a link to nothing", path)
+            yield path
+        elif any(each.is_relative_to(path.resolve()) for each in way_here):
+            log.info("Leaving out %s, which leads back to a folder above it", path)
+        elif path.resolve() != excluded:
+            try:
+                yield from _walk(path, [*way_here, path.resolve()], excluded)
+            except PermissionError:  # as lost+found, on every disk
+                log.warning("Leaving out %s, which this user may not read", path)
 
 
 def natural_order(path: Path) -> list[str]:

@@ -127,3 +127,39 @@ def test_any_fields_give_a_frame_of_the_stated_size_or_an_input_error():
         assert (rgb.shape, rgb.dtype) == ((height, width, 3), np.uint8)
         decoded += 1
     assert decoded > 1000
+
+
+@pytest.mark.parametrize("encoding", ENCODINGS)
+@pytest.mark.parametrize("size", [(20, 24), (21, 23)])
+def test_a_given_buffer_gets_the_same_top_rows(encoding, size):
+    rgb = np.random.default_rng(0).integers(0, 256, (*size, 3), np.uint8)
+    message = image_fields(rgb, encoding, padding=3)
+    assert Decoder().unpack(message).size.shape == size
+    for rows in (size[0], 13):
+        out = np.zeros((rows, size[1], 3), np.uint8)
+        assert Decoder()(message, out) is out
+        np.testing.assert_array_equal(out, Decoder()(message)[:rows])
+
+
+@pytest.mark.parametrize("encoding", ["rgb16", "mono16", "bayer_rggb16"])
+@pytest.mark.parametrize("fault", [np.s_[9, 9], np.s_[::40, ::50], np.s_[:2], np.s_[:, 7]])
+def test_hot_pixels_and_stuck_lines_do_not_darken_a_camera(street, encoding, fault):
+    healthy, faulty = (image_fields(street, encoding, depth=12) for _ in range(2))
+    values = samples(street, encoding, 12)
+    values[fault] = 65535
+    faulty.data = values.tobytes()
+    decode, expected = Decoder(), Decoder(12)(healthy)
+    assert (decode(faulty) == expected).mean() > 0.98
+    np.testing.assert_array_equal(decode(healthy), expected)
+
+
+def test_a_few_street_lamps_show_the_depth(street):
+    night = street // 16
+    night[100:120, 100:120] = 255
+    np.testing.assert_array_equal(Decoder()(image_fields(night, "rgb16", depth=12)), night)
+
+
+def test_bytes_that_a_driver_appends_are_ignored(street):
+    message = image_fields(street, "bgr8")
+    message.data += bytes(64)
+    np.testing.assert_array_equal(Decoder()(message), street)

@@ -1,0 +1,78 @@
+import io
+
+import cv2
+import numpy as np
+import pytest
+from PIL import Image
+
+from rt_seg_ros.images import jpeg
+from rt_seg_ros.images.files import decode_rgb
+from rt_seg_ros.images.jpeg import decode_jpeg
+
+KINDS = {
+    "plain": [],
+    "restarts": [cv2.IMWRITE_JPEG_RST_INTERVAL, 4],
+    "progressive": [cv2.IMWRITE_JPEG_PROGRESSIVE, 1],
+}
+
+
+def encoded(rgb, kind="plain"):
+    return cv2.imencode(".jpg", rgb[::2, ::2, ::-1], KINDS[kind])[1].tobytes()
+
+
+def with_odd_header(data):
+    """Spare bytes between two segments, of which libjpeg warns before it sees any hole."""
+    return data.replace(b"\xff\xdb", b"\0\0\xff\xdb", 1)
+
+
+@pytest.fixture(params=["simplejpeg", "opencv"])
+def library(request, monkeypatch):
+    if request.param == "opencv":
+        monkeypatch.setattr(jpeg, "_simplejpeg", lambda: None)
+
+
+@pytest.mark.usefixtures("library")
+@pytest.mark.parametrize("kind", KINDS)
+def test_what_healthy_cameras_send_gives_the_picture(street, kind):
+    grey_corner = street.copy()
+    grey_corner[-80:, -80:] = 128
+    for whole in (encoded(street, kind), encoded(grey_corner, kind)):
+        expected = cv2.imdecode(np.frombuffer(whole, np.uint8), cv2.IMREAD_COLOR)[..., ::-1]
+        spare = [whole[:-2] + extra + whole[-2:] for extra in (b"\1\2\3", b"x" * 20, bytes(4000))]
+        for data in (
+            whole,
+            *spare,
+            whole + bytes(999),
+            whole + whole[:999],
+            with_odd_header(whole),
+        ):
+            np.testing.assert_allclose(decode_jpeg(data).astype(int), expected, atol=2)
+
+
+@pytest.mark.parametrize("kind", ["plain", "restarts"])  # a progressive one may lose whole scans
+@pytest.mark.parametrize("filled", [False, True])
+def test_lost_packets_are_never_made_up(street, kind, filled):
+    rng, whole = np.random.default_rng(0), encoded(street, kind)
+    for _ in range(100):
+        length = rng.integers(1024, 4000)  # from one USB packet on
+        start = rng.integers(700, len(whole) - length - 2)
+        assert decode_jpeg(whole[:start] + bytes(length * filled) + whole[start + length :]) is None
+    assert decode_jpeg(whole[:5000] + bytes(200_000) + whole[-2:]) is None
+
+
+@pytest.mark.usefixtures("library")
+@pytest.mark.parametrize("kind", ["plain", "restarts"])
+def test_a_harmless_warning_hides_no_hole(street, kind):
+    whole = with_odd_header(encoded(street, kind))
+    for start in range(1000, 9000, 200):
+        assert decode_jpeg(whole[:start] + whole[start + 3000 :]) is None
+
+
+@pytest.mark.parametrize(("mode", "turns"), [("RGB", 0), ("RGB", 1), ("L", 0), ("CMYK", 0)])
+def test_a_photo_is_upright_in_any_colour_mode(street, mode, turns):
+    exif, file = Image.Exif(), io.BytesIO()
+    exif[0x0112] = 6 if turns else 1
+    photo = Image.fromarray(np.rot90(street, turns)).convert(mode)
+    photo.save(file, "JPEG", quality=95, exif=exif)
+    expected = np.rot90(np.array(photo.convert("RGB")), -turns)
+    assert cv2.absdiff(decode_rgb(file.getvalue(), "photo"), expected.copy()).mean() < 3

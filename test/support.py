@@ -1,5 +1,6 @@
 """Paths and helpers that tests in several folders use."""
 
+import ast
 import json
 from pathlib import Path
 
@@ -8,9 +9,10 @@ import pytest
 import torch
 
 from rt_seg_ros.cli.main import main
+from rt_seg_ros.weights import bundled_files
 
 ROOT = Path(__file__).parents[1]
-BUNDLED = ROOT / "rt_seg_ros/weights/bundled/stdc1_camvid.safetensors"
+BUNDLED = bundled_files.find("stdc1", None)
 ROAD, SKY = 0, 10
 
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
@@ -50,3 +52,11 @@ def sky_over_road(horizon, size=(96, 64)):
     """A frame, and where its sky is."""
     is_sky = np.arange(size[1])[:, None].repeat(size[0], 1) < horizon
     return np.where(is_sky, 220, 70).astype(np.uint8)[..., None].repeat(3, 2), is_sky
+
+
+def imported_names(path):
+    """Also those inside functions."""
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+            yield from (prefix + each.name for each in node.names)

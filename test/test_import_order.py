@@ -1,8 +1,6 @@
 """A folder imports only from the lines below its own. docs/architecture.md says why."""
 
-import ast
-
-from support import ROOT
+from support import ROOT, imported_names
 
 PACKAGE = ROOT / "rt_seg_ros"
 ORDER = """
@@ -29,19 +27,11 @@ def part_of(module):
     return part
 
 
-def imports(path):
-    """Also those inside functions."""
-    for node in ast.walk(ast.parse(path.read_text())):
-        if isinstance(node, ast.Import | ast.ImportFrom):
-            prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
-            yield from (prefix + each.name for each in node.names)
-
-
 def test_imports_only_point_down():
     upward = []
     for path in PACKAGE.rglob("*.py"):
         own = part_of(".".join(path.relative_to(PACKAGE).with_suffix("").parts))
-        for name in imports(path):
+        for name in imported_names(path):
             if name.startswith("rt_seg_ros."):
                 other = part_of(name.removeprefix("rt_seg_ros."))
                 if other != own and LINES[other] <= LINES[own]:
@@ -51,9 +41,9 @@ def test_imports_only_point_down():
 
 def test_only_the_ros_folder_imports_ros():
     for path in set(PACKAGE.rglob("*.py")) - set(PACKAGE.glob("ros/**/*.py")):
-        libraries = {name.partition(".")[0] for name in imports(path)}
+        libraries = {name.partition(".")[0] for name in imported_names(path)}
         assert not [each for each in libraries if each == "rclpy" or each.endswith("_msgs")], path
 
 
 def test_packages_import_nothing_because_ros2_launch_may_have_no_torch():
-    assert [path for path in PACKAGE.glob("*/**/__init__.py") if any(imports(path))] == []
+    assert [path for path in PACKAGE.glob("*/**/__init__.py") if any(imported_names(path))] == []

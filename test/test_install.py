@@ -1,11 +1,16 @@
 import os
+import re
 import shutil
 import subprocess
 import sys
+from importlib.metadata import packages_distributions
 
+import pytest
+
+from rt_seg_ros.core.folders import config_folder
+from rt_seg_ros.core.optional import importing_optional
 from rt_seg_ros.images.files import write_image
-from rt_seg_ros.weights.bundled_files import BUNDLED_MIOU
-from support import ROOT
+from support import ROOT, imported_names
 
 
 def test_an_install_runs_outside_the_checkout(tmp_path, street):
@@ -19,23 +24,68 @@ def test_an_install_runs_outside_the_checkout(tmp_path, street):
     shutil.rmtree(source)
     write_image(tmp_path / "street.png", street)
 
-    done = subprocess.run(
-        [sys.executable, target / "lib/rt_seg_ros/rt-seg", "segment", "street.png", "--out", "out"],
-        cwd=tmp_path,
-        env=os.environ | {"PYTHONPATH": str(package.parent)},
-        capture_output=True,
-        text=True,
-    )
+    def python(*words):
+        environment = os.environ | {"PYTHONPATH": str(package.parent)}
+        done = subprocess.run(
+            [sys.executable, *words], cwd=tmp_path, env=environment, capture_output=True, text=True
+        )
+        assert done.returncode == 0, done.stderr
+        return done.stdout.strip()
 
-    assert done.returncode == 0, done.stderr
+    python(
+        target / "lib/rt_seg_ros/rt-seg", "segment", "street.png", "--out=out", "--input-size=96"
+    )
+    config = python("-c", "from rt_seg_ros.core.folders import config_folder as f; print(f())")
+
+    assert config == str(target / "share/rt_seg_ros/config")
+    assert config_folder() == ROOT / "config"
+    assert sorted(os.listdir(config)) == sorted(os.listdir(ROOT / "config"))  # noqa: PTH208
     assert (tmp_path / "out/mask/street.png").exists()
     for path in (
-        *(package / f"weights/bundled/{model}_camvid.safetensors" for model in BUNDLED_MIOU),
+        *(
+            package.parent / each.relative_to(ROOT)
+            for each in ROOT.glob("rt_seg_ros/**/*.safetensors")
+        ),
         package / "ros/profiles/fastdds_large_images.xml",
         package / "evaluation/report.html",
         "share/ament_index/resource_index/packages/rt_seg_ros",
         "share/rt_seg_ros/launch/stdc.launch.py",
-        "share/rt_seg_ros/config/stdc.yaml",
     ):
         assert (target / path).exists()
-    assert os.access(target / "lib/rt_seg_ros/segmentation_node", os.X_OK)
+    for name in os.listdir(target / "bin"):  # noqa: PTH208
+        assert os.access(target / "lib/rt_seg_ros" / name, os.X_OK)
+
+
+def test_every_imported_library_is_declared():
+    imported = {
+        name.partition(".")[0]
+        for path in ROOT.glob("rt_seg_ros/**/*.py")
+        for name in imported_names(path)
+    }
+    for_ros = set(re.findall(r"<exec_depend>(.*)<", (ROOT / "package.xml").read_text()))
+    for_pip = (ROOT / "setup.py").read_text().replace("_", "-")
+    system = {
+        "cv2",
+        "rt_seg_ros",
+        "tensorrt",
+    }  # the first has several builds; JetPack brings the last
+    providers = packages_distributions()
+
+    for name in imported - for_ros - system - sys.stdlib_module_names:
+        names = (each.lower().replace("_", "-") for each in providers.get(name, [name]))
+        assert any(re.search(rf'"{each}[">=;]', for_pip) for each in names), name
+    assert {"python3-venv", "python3-pip"} <= for_ros
+
+
+def test_a_broken_library_counts_as_missing_and_what_trips_it_is_hidden(tmp_path, monkeypatch):
+    (tmp_path / "too_old.py").touch()
+    (tmp_path / "trips.py").write_text(
+        "try: import too_old\nexcept ImportError: pass\nelse: too_old.types"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    with pytest.raises(ImportError, match="it is broken: AttributeError"), importing_optional():
+        __import__("trips")
+    del sys.modules["too_old"]
+    with importing_optional(hiding="too_old"):
+        __import__("trips")
+    assert __import__("too_old")

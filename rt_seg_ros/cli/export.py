@@ -4,6 +4,7 @@ from argparse import ArgumentParser, Namespace
 
 from rt_seg_ros.cli import options
 from rt_seg_ros.core.errors import SettingError
+from rt_seg_ros.core.safe_files import refuse_clashes
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -24,10 +25,12 @@ def run(arguments: Namespace) -> None:
     out = arguments.out
     if out.suffix != ".onnx":
         raise SettingError(f"--out is {out}; give a name that ends in .onnx")
-    options.refuse_existing(out, out.with_suffix(".yaml"), overwrite=arguments.overwrite)
+    files = [out, out.with_suffix(".yaml")]
+    options.refuse_existing(*files, overwrite=arguments.overwrite)
+    refuse_clashes(files, [arguments.weights] if arguments.weights else [])
     weights = choose_weights(arguments.model, arguments.weights)
     if isinstance(weights, OnnxWeights):
         raise SettingError(f"{arguments.weights} is ONNX already; use it as it is")
     size = InputSizes(weights.card, arguments.input_size)(weights.card.scored_size)
     export(weights, Layout(size, arguments.preprocess, arguments.argmax), out)
-    print(f"Wrote {out} for {size}, and {out.with_suffix('.yaml').name} with its classes")
+    print(f"Wrote {out} for {size}, and {files[1].name} with its classes")

@@ -99,7 +99,7 @@ def add_segmenter(parser: Any, *, several: bool = False) -> None:
 
 def add_overwrite(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "--overwrite", action="store_true", help="replace mask/, overlay/ and overlay.mp4 in DIR"
+        "--overwrite", action="store_true", help="replace the files that this run writes"
     )
 
 

@@ -6,6 +6,7 @@ from typing import Any
 from torch.overrides import TorchFunctionMode
 
 from rt_seg_ros.core.errors import SettingError, WeightsError
+from rt_seg_ros.core.optional import importing_optional
 from rt_seg_ros.models.blocks import Network
 from rt_seg_ros.models.registry import MODELS, build_network
 from rt_seg_ros.weights import bundled_files, native
@@ -38,7 +39,13 @@ def load_weights(path: Path) -> Weights:
     if not path.is_file():
         raise WeightsError(f"weights {path} is not a file; give a weights file's path")
     if path.suffix.lower() == ".onnx":
-        from rt_seg_ros.weights.onnx_file import read_onnx  # only these need ONNX Runtime
+        try:
+            with importing_optional():
+                from rt_seg_ros.weights.onnx_file import read_onnx
+        except ImportError as error:
+            raise WeightsError(
+                f"{path} needs onnxruntime ({error}); install it with pip"
+            ) from error
 
         return read_onnx(path)
     file = read_tensors(path)

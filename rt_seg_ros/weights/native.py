@@ -11,6 +11,7 @@ from torch import Tensor
 from rt_seg_ros.core.errors import WeightsError
 from rt_seg_ros.core.fields import filled
 from rt_seg_ros.core.limits import MAX_CARD_BYTES
+from rt_seg_ros.core.safe_files import write_file
 from rt_seg_ros.weights.card import Card, Weights
 from rt_seg_ros.weights.tensors import State, TensorFile
 
@@ -27,12 +28,7 @@ def save_weights(weights: Weights, path: Path, *, int8: bool = False) -> None:
         if int8 and tensor.ndim == 4 and tensor.numel() >= _SMALLEST_QUANTISED_KERNEL:
             tensors[key], tensors[key + _SCALE] = quantise_kernel(tensors[key], largest=127)
     metadata = {"format_version": str(FORMAT_VERSION), "card": json.dumps(asdict(weights.card))}
-    unfinished = path.with_name(f"{path.name}.part")
-    try:
-        unfinished.write_bytes(save(tensors, metadata))
-        unfinished.replace(path)
-    finally:
-        unfinished.unlink(missing_ok=True)
+    write_file(path, save(tensors, metadata))
 
 
 def quantise_kernel(kernel: Tensor, *, largest: int) -> tuple[Tensor, Tensor]:

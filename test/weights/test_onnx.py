@@ -1,32 +1,21 @@
-"""ONNX out and in. Other people's networks are stood in for by small hand-made graphs."""
+"""Other people's networks. In most graphs here, the class is the brightest channel."""
+
+import pickle
 
 import numpy as np
 import pytest
-import yaml
+import torch
 
+from onnx_support import network, onnx
 from rt_seg_ros import RtSegError, Segmenter
-from rt_seg_ros.core.errors import EngineError
-from rt_seg_ros.core.sizes import Size
-from rt_seg_ros.deploy import onnx_export
-from rt_seg_ros.engines.reference import reference_mask
-from support import run_verb
-
-onnx = pytest.importorskip("onnx")
+from rt_seg_ros.weights.hashes import file_hash, weights_hash
+from rt_seg_ros.weights.loading import load_weights
 
 COLOURS = np.eye(3, dtype=np.uint8).repeat(40, 0)[None].repeat(64, 0) * 200  # red, green, blue
 ABOUT = {"classes": ["first", "second", "third"], "mean": [0, 0, 0], "std": [50, 50, 50]}
 LOGITS = "(float[1,3,32,48] x) => (float[1,3,32,48] y) { y = Identity(x) }"
 LABELS = "(float[1,3,32,48] x) => (int64[1,1,32,48] y) { y = ArgMax<axis=1>(x) }"
 ANY_SIZE = "(float[N,3,H,W] x) => (float[N,3,H,W] y) { y = Identity(x) }"
-
-
-def network(folder, graph, about):
-    """Its class is the brightest channel."""
-    model = onnx.parser.parse_model(f'<ir_version: 8, opset_import: ["": 17]> g {graph}')
-    onnx.save(model, folder / "net.onnx")
-    if about:
-        (folder / "net.yaml").write_text(yaml.safe_dump(about))
-    return folder / "net.onnx"
 
 
 @pytest.mark.parametrize(
@@ -84,27 +73,98 @@ def test_a_cut_off_file_is_named(tmp_path):
         Segmenter(weights=path)
 
 
-def test_an_exported_file_comes_back_whole_and_is_not_overwritten(
-    weights, street, tmp_path, capsys
+def middle_row(path):
+    return Segmenter(weights=path, engine="onnxruntime")(COLOURS).mask[30, [20, 60, 100]].tolist()
+
+
+def convolved(
+    kernel, *, takes="1,3,32,48", then="y = Identity(s)", gives="float[N,K,H,W]", first=""
 ):
-    export = ["export", "--input-size=256x144", "--out", tmp_path / "a.onnx"]
-    assert run_verb(*export) == 0
-    segmenter = Segmenter(weights=tmp_path / "a.onnx", device="cpu")
-    assert segmenter.classes == weights.card.classes
-    assert (
-        segmenter(street).mask == reference_mask(weights, street, Size(256, 144))
-    ).mean() > 0.997
-    assert run_verb(*export) == 1
-    assert "add --overwrite" in capsys.readouterr().err
+    kernel = np.array(kernel, float)
+    numbers = ",".join(map(str, kernel.ravel()))
+    return (
+        f"(float[{takes}] x) => ({gives} y) <float[{len(kernel)},3,1,1] w = {{{numbers}}}> "
+        f"{{ {first or 'i = Identity(x)'} s = Conv(i, w) {then} }}"
+    )
 
 
-def test_a_wrong_export_is_not_kept(weights, tmp_path, monkeypatch):
-    def write_something_else(_weights, _layout, path):
-        graph = "(float[1,3,32,48] x) => (int64[1,1,32,48] y) { y = ArgMin<axis=0>(z) }"
-        graph = graph.replace("{", "{ z = ReduceMax<axes=[1]>(x) ")  # all road
-        network(path.parent, graph, None)
+@pytest.mark.parametrize(
+    "graph",
+    [
+        convolved(np.eye(3), takes="batch,num_channels,height,width"),
+        convolved(np.eye(3), takes="a,b,d,e", first="i = Transpose<perm=[0,3,1,2]>(x)"),
+        convolved(np.eye(3), takes="?,3,32,?"),
+        convolved(np.eye(3), then="a = ArgMax<axis=1>(s) y = Cast<to=1>(a)"),
+        convolved(np.eye(3), then="y = Neg(s) aux = Identity(y) out = Identity(s)").replace(
+            "(float[N,K,H,W] y)", "(float[N,K,H,W] aux, float[N,K,H,W] out)"
+        ),
+    ],
+    ids=["symbolic", "symbolic, channels last", "one side free", "float labels", "auxiliary head"],
+)
+def test_graphs_as_exporters_write_them(graph, tmp_path):
+    assert middle_row(network(tmp_path, graph, ABOUT | {"input_size": "48x32"})) == [0, 1, 2]
 
-    monkeypatch.setattr(onnx_export, "write_graph", write_something_else)
-    with pytest.raises(EngineError, match="was not kept: it disagrees"):
-        onnx_export.export(weights, onnx_export.Layout(Size(48, 32)), tmp_path / "net.onnx")
-    assert not list(tmp_path.iterdir())
+
+@pytest.mark.parametrize(
+    ("then", "gives"),
+    [
+        ("y = Identity(s)", "float[1,1,H,W]"),
+        ("y = Sigmoid(s)", "float[1,1,H,W]"),
+        ("p = Sigmoid(s) y = ReduceMax<axes=[1], keepdims=0>(p)", "float[1,H,W]"),
+        ("z = Sub(s, s) y = Greater(s, z)", "bool[1,1,H,W]"),
+    ],
+    ids=["logit", "sigmoid", "no channel axis", "thresholded"],
+)
+def test_one_channel_is_the_second_of_two_classes(then, gives, tmp_path):
+    """Green's logit is 0.4 and blue's -0.4, so the two thresholds tell them apart differently."""
+    graph = convolved([[-1, 0.1, -0.1]], then=then, gives=gives)
+    assert middle_row(network(tmp_path, graph, ABOUT | {"classes": ["soil", "crop"]})) == [0, 1, 0]
+
+
+@pytest.mark.parametrize("labels", [False, True])
+@pytest.mark.parametrize(
+    ("classes", "winners", "ids"),
+    [
+        (["Ignore", "a", "b"], [0, 1, 2], [255, 1, 2]),
+        (["a", "b", "ignore"], [0, 1, 2], [0, 1, 255]),
+        ("cityscapes", [19, 0, 10], [255, 0, 10]),
+        ("cityscapes", [0, 1, 11], [255, 0, 10]),
+    ],
+)
+def test_a_background_channel_is_unlabelled(classes, winners, ids, labels, tmp_path):
+    """As in a street, grey goes with the second of `winners`, and pale blue with the third."""
+    kernel = np.zeros((20 if classes == "cityscapes" else 3, 3))
+    kernel[winners] = np.diag([1, 1.2, 1.1])
+    ending = {"then": "y = ArgMax<axis=1>(s)", "gives": "int64[1,1,H,W]"} if labels else {}
+    path = network(tmp_path, convolved(kernel, **ending), ABOUT | {"classes": classes})
+    assert middle_row(path) == ids
+    assert 255 not in [each.id for each in load_weights(path).card.classes]
+
+
+def test_a_file_is_opened_once_and_again_in_another_process(tmp_path, monkeypatch):
+    import rt_seg_ros.weights.onnx_runtime as runtime
+
+    opened, real = [], runtime.ort.InferenceSession
+    monkeypatch.setattr(
+        runtime.ort, "InferenceSession", lambda *a, **k: opened.append(a[0]) or real(*a, **k)
+    )
+    path = network(tmp_path, LOGITS, ABOUT)
+    Segmenter(weights=path, device="cpu", engine="onnxruntime")(COLOURS)
+    assert opened == [path]
+    copy, image = pickle.loads(pickle.dumps(load_weights(path))), torch.ones(1, 3, 32, 48)
+    assert torch.equal(copy.network(image), image)
+
+
+def test_the_hashes_cover_external_data(tmp_path):
+    def hashes(kernel):
+        model = onnx.load(path := network(tmp_path, convolved(np.eye(3)), ABOUT))
+        tensor = onnx.numpy_helper.from_array(np.float32(kernel)[..., None, None], "w")
+        model.graph.initializer[0].CopyFrom(tensor)
+        data = tmp_path / ("long name " * 20)
+        data.unlink(missing_ok=True)
+        onnx.save(model, path, save_as_external_data=True, location=data.name, size_threshold=0)
+        return path.read_bytes(), file_hash(path), weights_hash(load_weights(path))
+
+    first, again, other = hashes(np.eye(3)), hashes(np.eye(3)), hashes(-np.eye(3))
+    assert first == again
+    assert [a == b for a, b in zip(first, other, strict=True)] == [True, False, False]

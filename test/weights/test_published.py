@@ -19,6 +19,11 @@ def mmseg_state():
     return published_state("mmseg_stdc1")
 
 
+@pytest.fixture(scope="module")
+def plain(mmseg_state, tmp_path_factory):
+    return load_model(saved({"state_dict": mmseg_state}, tmp_path_factory.mktemp("plain") / "a"))
+
+
 def saved_by_mxnet(state, path):
     """In the layout of MXNet 1.x."""
     with path.open("wb") as file:
@@ -123,3 +128,62 @@ def test_a_users_own_classes_are_not_taken_for_cityscapes(mmseg_state, tmp_path)
 def test_a_network_is_never_half_loaded(mmseg_state, tmp_path, key, value, cause):
     with pytest.raises(WeightsError, match=cause):
         load_model(saved({"state_dict": mmseg_state | {key: value}}, tmp_path / "a.pth"))
+
+
+@pytest.mark.parametrize(
+    "palette", [None, np.eye(2, 3), list(np.eye(2, 3, dtype=int)), [[0, 0, 300], [1, 2]], "voc"]
+)
+def test_a_palette_that_cannot_be_read_is_replaced(mmseg_state, palette, tmp_path):
+    state = {k: v[:2] if ".conv_seg." in k else v for k, v in mmseg_state.items()}
+    meta = {"CLASSES": ("soil", "road"), "PALETTE": palette}
+    soil, road = load_weights(
+        saved({"state_dict": state, "meta": meta}, tmp_path / "a")
+    ).card.classes
+    assert (soil.name, road.id, road.color) == ("soil", 1, CITYSCAPES[0].color)
+
+
+NUMBERS = "mean=[10, 20, 30], std=(2, 4, 8.0)"
+OLD_CONFIG = f"""
+img_norm_cfg = dict(mean=[1, 1, 1], std=[1, 1, 1], to_rgb=True)
+used = dict({NUMBERS}, to_rgb=False)
+data = dict(test=dict(pipeline=[{{"transforms": [dict(type='Normalize', **used)]}}]))
+"""
+
+
+@pytest.mark.parametrize(
+    ("meta", "mean", "std", "order"),
+    [
+        (
+            {"cfg": f"model = dict(data_preprocessor=dict({NUMBERS}, bgr_to_rgb=True))"},
+            *([10, 20, 30], [2, 4, 8], [0, 1, 2]),
+        ),
+        ({"cfg": f"data_preprocessor = dict({NUMBERS})"}, [10, 20, 30], [2, 4, 8], [2, 1, 0]),
+        ({"cfg": "data_preprocessor = dict(bgr_to_rgb=True)"}, [0] * 3, [1] * 3, [0, 1, 2]),
+        ({"config": OLD_CONFIG}, [10, 20, 30], [2, 4, 8], [2, 1, 0]),
+        (
+            {"config": f"exit(1)\nimg_norm_cfg = dict({NUMBERS})"},
+            [10, 20, 30],
+            [2, 4, 8],
+            [0, 1, 2],
+        ),
+    ],
+)
+def test_the_stored_config_gives_the_normalisation(
+    mmseg_state, plain, meta, mean, std, order, tmp_path
+):
+    own = load_weights(saved({"state_dict": mmseg_state, "meta": meta}, tmp_path / "own"))
+    rgb = 255 * torch.rand(1, 3, 32, 32, generator=torch.Generator().manual_seed(0))
+    mean, std = torch.tensor([mean, std])[..., None, None]
+    wanted = plain((rgb[:, order] - mean) / std)
+    found = own.network(own.card.preprocessing.normalise(rgb))
+    assert (found - wanted).abs().max() <= 1e-4 * wanted.abs().max()
+
+
+@pytest.mark.parametrize(
+    "config",
+    ["img_norm_cfg = dict(mean=measure(), std=[1, 1, 1])", "model = dict(", "a = " + "[" * 999],
+    ids=["computed", "cut off", "nested"],
+)
+def test_a_normalisation_that_cannot_be_read_is_not_guessed(mmseg_state, config, tmp_path):
+    with pytest.raises(WeightsError, match="does not tell its normalisation"):
+        load_weights(saved({"state_dict": mmseg_state, "meta": {"config": config}}, tmp_path / "a"))

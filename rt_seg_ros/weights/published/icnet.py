@@ -31,4 +31,5 @@ def from_mmseg(file: TensorFile) -> tuple[Card, State]:
 
     depth = 101 if has("backbone.stage3.6.") else 50 if has("backbone.stage3.2.") else 18
     variant = {"depth": depth, "auxiliary_heads": has("auxiliary")}
-    return Card("icnet", mmseg.classes_of(file), mmseg.SCORED_SIZE, False, variant), state
+    card = Card("icnet", mmseg.classes_of(file), mmseg.SCORED_SIZE, False, variant)
+    return mmseg.as_configured(file, card, state)

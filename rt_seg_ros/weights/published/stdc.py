@@ -57,7 +57,8 @@ _AUTHORS: Renames = [
 
 def from_mmseg(file: TensorFile) -> tuple[Card, State]:
     state = rename(file.state, _MMSEG, _MMSEG_UNUSED)
-    return _card(state, classes=mmseg.classes_of(file), scored_size=mmseg.SCORED_SIZE), state
+    card = _card(state, classes=mmseg.classes_of(file), scored_size=mmseg.SCORED_SIZE)
+    return mmseg.as_configured(file, card, state)
 
 
 def from_authors(file: TensorFile) -> tuple[Card, State]:

@@ -1,10 +1,11 @@
 """Score models on a bag or a labelled data set: accuracy, speed and pictures."""
 
+import json
 from argparse import ArgumentParser, Namespace
 from itertools import product
 from typing import TYPE_CHECKING, Any
 
-from rt_seg_ros.cli import options
+from rt_seg_ros.cli import options, scored_input
 from rt_seg_ros.core.errors import RtSegError, SettingError
 from rt_seg_ros.core.settings import ModelSettings
 from rt_seg_ros.core.topics import CAMERA_TOPIC
@@ -13,18 +14,15 @@ if TYPE_CHECKING:
     from rt_seg_ros.evaluation.footage_to_score import FootageToScore
     from rt_seg_ros.evaluation.mask_sources import MaskSource
 
-_SETS = "train_ids, cityscapes, camvid, camvid_train_ids or a mapping file"
-
 
 def add_arguments(parser: ArgumentParser) -> None:
     options.add_input(parser, f"a labelled data set, {options.FOOTAGE}")
     parser.add_argument("--out", type=options.path, metavar="DIR", required=True)
     parser.add_argument("--overwrite", action="store_true", help="replace the report in DIR")
-
-    labels = parser.add_argument_group("labels")
-    labels.add_argument("--split", default="val", help="of a data set; default: val")
-    labels.add_argument("--labels", metavar="TOPIC|DIR", help="default: /camera/labels")
-    labels.add_argument("--label-set", metavar="SET", help=f"{_SETS}; default: train_ids")
+    options.add_camera(parser)
+    scored_input.add_label_options(parser).add_argument(
+        "--merge", choices=["camvid"], help="score in CamVid's eleven classes, finer ones merged"
+    )
 
     options.add_segmenter(parser.add_argument_group("models (repeat to compare)"), several=True)
 
@@ -44,43 +42,49 @@ def add_arguments(parser: ArgumentParser) -> None:
     limits = parser.add_argument_group("limits (exit status 1 if any run misses one)")
     limits.add_argument("--min-miou", type=options.positive_number, metavar="PERCENT")
     limits.add_argument(
-        "--max-latency-ms", type=options.positive_number, metavar="MS", help="95th percentile"
+        "--max-latency-ms",
+        type=options.positive_number,
+        metavar="MS",
+        help="95th percentile; the budget in the plot",
     )
 
 
 def run(arguments: Namespace) -> None:
+    from rt_seg_ros.core.classes import CAMVID
+    from rt_seg_ros.core.safe_files import replacing
     from rt_seg_ros.evaluation import report
-    from rt_seg_ros.evaluation.comparison import compare
-    from rt_seg_ros.evaluation.footage_to_score import open_footage_to_score
+    from rt_seg_ros.evaluation.comparison import Comparison
 
     _check_options(arguments)
-    files = [arguments.out / name for name in report.FILES]
-    options.refuse_existing(*files, overwrite=arguments.overwrite)
-    drive = open_footage_to_score(
-        arguments.input,
-        split=arguments.split,
-        camera_topic=arguments.camera_topic,
-        labels=arguments.labels,
-        mask_topic=arguments.mask_topic,
-    )
-    if not drive.labels and (arguments.min_miou or arguments.label_set):
-        raise SettingError(
-            "--min-miou and --label-set need labels, and none were found; see --labels"
-        )
+    page, figures = arguments.out / "report.html", arguments.out / "metrics.json"
+    options.refuse_existing(page, figures, overwrite=arguments.overwrite)
+    drive = scored_input.open_input(arguments, [page, figures])
+    if not drive.labels and (arguments.min_miou or arguments.merge):
+        raise SettingError("--min-miou and --merge need labels, and none were found; see --labels")
     sources = _mask_sources(arguments, drive)
-    arguments.out.mkdir(parents=True, exist_ok=True)  # fail now rather than after the work
+    coarser = CAMVID if arguments.merge else ()
+    mask_sets = [each.mask_set for each in sources]
+    comparison = Comparison(drive, mask_sets, arguments.label_set, coarser)
 
-    comparison = compare(arguments.input, drive, sources, arguments.label_set)
-    report.write_report(comparison, arguments.out)
-    options.print_table(report.summary_table(comparison.metrics))
-    print(*report.remarks(comparison.metrics), f"Report: {arguments.out / 'report.html'}", sep="\n")
-    _check_limits(arguments, comparison.metrics["runs"])
+    # Entered first, so that a folder that cannot be written fails before the work.
+    with replacing(page) as new_page, replacing(figures) as new_figures:
+        for source in sources:
+            comparison.add(source)
+        metrics, framing = comparison.metrics(), report.Framing(arguments.max_latency_ms)
+        options.print_table(report.summary_table(metrics, framing), text_columns=2)
+        new_page.write_bytes(report.page(comparison, framing))
+        new_figures.write_text(json.dumps(metrics) + "\n")
+    print(*report.remarks(metrics), f"Report: {page}", sep="\n")
+    drive.footage.check_all_was_read()
+    _check_limits(arguments, metrics["runs"])
 
 
 def _check_options(arguments: Namespace) -> None:
     others_masks = arguments.attach or arguments.mask_topic
     if others_masks and _models(arguments) != [ModelSettings()]:
         raise SettingError("--attach and --mask-topic score another node; drop the model options")
+    if others_masks and arguments.crop_bottom:
+        raise SettingError("--attach and --mask-topic score another node; set crop_bottom there")
     if arguments.mask_set and not others_masks:
         raise SettingError(
             "--mask-set describes another node's masks; add --attach or --mask-topic"
@@ -101,6 +105,7 @@ def _models(arguments: Namespace) -> list[ModelSettings]:
         arguments.device or ["auto"],
         arguments.precision or ["auto"],
         [arguments.threads],
+        arguments.engine or ["auto"],
     ]
     return [ModelSettings(*network, *others) for network, *others in product(networks, *rest)]
 
@@ -121,13 +126,13 @@ def _mask_sources(arguments: Namespace, drive: "FootageToScore") -> "list[MaskSo
     if topic := arguments.mask_topic:
         if not drive.bag:
             raise SettingError("--mask-topic names a topic in a bag, and the input is none")
-        name = arguments.mask_set or recorded_label_set(drive.bag, topic) or "train_ids"
-        return [Recorded(topic, find_label_set(name, ()))]
+        recorded = None if arguments.mask_set else recorded_label_set(drive.bag, topic)
+        return [Recorded(topic, recorded or find_label_set(arguments.mask_set or "train_ids", ()))]
     if arguments.live:
         from rt_seg_ros.ros.tools.live_masks import Live
 
-        return [Live(settings, arguments.rate) for settings in _models(arguments)]
-    return [Offline(settings) for settings in _models(arguments)]
+        return [Live(each, arguments.rate, arguments.crop_bottom) for each in _models(arguments)]
+    return [Offline(each, arguments.crop_bottom) for each in _models(arguments)]
 
 
 def _check_limits(arguments: Namespace, runs: list[dict[str, Any]]) -> None:

@@ -1,4 +1,4 @@
-"""Write a labelled data set as a bag: /camera/image_raw, and /camera/labels in train ids."""
+"""Write a labelled data set as a bag: /camera/image_raw, and /camera/labels in class ids."""
 
 from argparse import ArgumentParser, Namespace
 
@@ -8,9 +8,9 @@ from rt_seg_ros.core.topics import CAMERA_TOPIC
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "dataset", type=options.path, metavar="DATASET", help="CamVid, Cityscapes or your own"
+        "dataset", type=options.path, metavar="DATASET", help="see docs/labels.md for the layouts"
     )
-    parser.add_argument("--split", default="val", help="default: val")
+    parser.add_argument("--split", default="val", help="default: val, or all if it has no splits")
     parser.add_argument(
         "--out", type=options.path, metavar="BAG", required=True, help="a new folder or .mcap file"
     )
@@ -27,11 +27,12 @@ def run(arguments: Namespace) -> None:
     from rt_seg_ros.sources.bag_writer import new_bag
     from rt_seg_ros.sources.datasets.layouts import open_dataset
 
-    dataset = open_dataset(arguments.dataset, arguments.split)
+    dataset = open_dataset(arguments.dataset, arguments.split, whole=True)
     dataset.rate = arguments.rate
     label_set = LabelSet.of(dataset.label_set.classes)
     with new_bag(arguments.out) as bag:
         for frame, label in tqdm(dataset.pairs(), total=dataset.count, unit="frame"):
             bag.write_image(CAMERA_TOPIC, frame.rgb, frame)
             bag.write_mask(LABEL_TOPIC, label, frame, label_set)
-    print(f"Frames written to {arguments.out}: {dataset.count}")
+    print(f"Frames written to {arguments.out}: {dataset.count - dataset.skipped}")
+    dataset.check_all_was_read()

@@ -1,62 +1,101 @@
 """Scores several sources of masks on one drive, in one set of classes."""
 
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from rt_seg_ros.core.classes import CITYSCAPES
-from rt_seg_ros.core.label_sets import LABEL_SETS, LabelSet, find_label_set
+from rt_seg_ros.core.classes import CITYSCAPES, Classes
+from rt_seg_ros.core.errors import InputError
+from rt_seg_ros.core.label_sets import LabelSet, find_label_set
 from rt_seg_ros.evaluation.common_classes import CommonClasses
 from rt_seg_ros.evaluation.footage_to_score import FootageToScore
 from rt_seg_ros.evaluation.hardware import describe_hardware
 from rt_seg_ros.evaluation.mask_sources import MaskSource
-from rt_seg_ros.evaluation.scorecard import Scorecard, WorstFrame
+from rt_seg_ros.evaluation.scorecard import Scorecard
+from rt_seg_ros.evaluation.worst_frames import WorstFrame
 
 METRICS_VERSION = 1
 _HEADLINE = ("frames", "miou", "miou_realtime", "pixel_accuracy", "iou")
 
 
-@dataclass(frozen=True)
 class Comparison:
-    metrics: dict[str, Any]  # as in metrics.json
-    worst_frames: list[list[WorstFrame]]  # per run
+    """`mask_sets` are those of all the sources that will be added."""
 
+    def __init__(
+        self,
+        drive: FootageToScore,
+        mask_sets: Sequence[LabelSet],
+        label_set_name: str | None = None,
+        coarser: Classes = (),
+    ) -> None:
+        self._drive = drive
+        if label_set_name:
+            everyones = tuple(each for mask_set in mask_sets for each in mask_set.classes)
+            self._label_set = find_label_set(label_set_name, everyones)
+        else:
+            self._label_set = drive.declared_label_set or _likely_label_set(mask_sets[0])
+        parties = [self._label_set, *mask_sets] if drive.labels else mask_sets
+        self.common = CommonClasses(parties, coarser)
+        if drive.labels and not self.common.shared:
+            lists = dict.fromkeys(", ".join(each.name for each in one.classes) for one in parties)
+            raise InputError(
+                f"the labels and the models share no class ({'; against '.join(lists)}); "
+                "give like classes one name, in classes.yaml or with a --label-set file"
+            )
+        self.runs: list[dict[str, Any]] = []
+        self.worst_frames: list[list[WorstFrame]] = []  # per run
 
-def compare(
-    path: Path, drive: FootageToScore, sources: Sequence[MaskSource], label_set_name: str | None
-) -> Comparison:
-    mask_sets = [each.mask_set for each in sources]
-    label_set = _label_set(label_set_name or drive.declared_label_set, mask_sets[0])
-    common = CommonClasses([label_set, *mask_sets] if drive.labels else mask_sets)
-    runs, worst_frames = [], []
-    for source in sources:
-        scorecard = Scorecard(drive, label_set, source.mask_set, common)
+    def add(self, source: MaskSource) -> dict[str, Any]:
+        scorecard = Scorecard(self._drive, self._label_set, source.mask_set, self.common)
         measured = source.run(scorecard)
-        runs.append({"name": source.name, "settings": source.settings, **measured})
-        worst_frames.append(sorted(scorecard.worst, reverse=True))
-    metrics = {
-        "format_version": METRICS_VERSION,
-        **{key: runs[0][key] for key in _HEADLINE},
-        "input": {
-            "path": str(path),
-            "camera_topic": getattr(drive.footage, "topic", None),
-            "labels": drive.labels.origin if drive.labels else None,
-            "label_set": label_set.name if drive.labels else None,
-        },
-        "damage": drive.bag.damage if drive.bag else [],
-        "classes": {each.name: each.color for each in common.classes},
-        "merged_classes": common.merged_into,
-        "hardware": describe_hardware(),
-        "runs": runs,
-    }
-    return Comparison(metrics, worst_frames)
+        self.runs.append({"name": source.name, "settings": source.settings, **measured})
+        self.worst_frames.append(scorecard.worst)
+        return self.runs[-1]
+
+    def metrics(self) -> dict[str, Any]:
+        """As in metrics.json."""
+        drive = self._drive
+        return {
+            "format_version": METRICS_VERSION,
+            **{key: self.runs[0][key] for key in _HEADLINE},
+            "input": {
+                "path": str(drive.path),
+                "camera_topic": getattr(drive.footage, "topic", None),
+                "labels": drive.labels.origin if drive.labels else None,
+                "label_set": self._label_set.name if drive.labels else None,
+                "credit": getattr(drive.footage, "credit", None),
+            },
+            "damage": list(drive.footage.damage),
+            "classes": {each.name: each.color for each in self.common.classes},
+            "merged_classes": self.common.merged_into,
+            "classes_left_out": self.common.left_out if drive.labels else [],
+            "hardware": describe_hardware(),
+            "runs": _named_apart(self.runs),
+        }
 
 
-def _label_set(given: LabelSet | str | None, mask_set: LabelSet) -> LabelSet:
-    if isinstance(given, LabelSet):
-        return given
-    if given:
-        return find_label_set(given, mask_set.classes)
-    is_road_model = {c.name for c in mask_set.classes} <= {c.name for c in CITYSCAPES}
-    return LABEL_SETS["train_ids"] if is_road_model else mask_set
+def _likely_label_set(mask_set: LabelSet) -> LabelSet:
+    """Train ids with the model's further classes, unless the model has ids of its own."""
+    train_ids = {each.name: each.id for each in CITYSCAPES}
+    further = tuple(each for each in mask_set.classes if each.name not in train_ids)
+    if not further:
+        return LabelSet.of(CITYSCAPES)
+    if all(each.id >= len(CITYSCAPES) for each in further):
+        return LabelSet.of(CITYSCAPES + further)
+    return mask_set
+
+
+def _named_apart(runs: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Every training run writes a `weights.safetensors`, so their folders tell them apart."""
+    files = {Path(each["settings"].get("weights", "")) for each in runs}
+    uses = Counter(file.name for file in files)
+
+    def renamed(run: dict[str, Any]) -> dict[str, Any]:
+        file = Path(run["settings"].get("weights", ""))
+        longer = f"{file.parent.name}/{file.name}".lstrip("/")
+        return (
+            run | {"name": run["name"].replace(file.name, longer)} if uses[file.name] > 1 else run
+        )
+
+    return [renamed(each) for each in runs]

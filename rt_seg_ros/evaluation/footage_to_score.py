@@ -9,7 +9,7 @@ from rt_seg_ros.core.errors import InputError, SettingError
 from rt_seg_ros.core.label_sets import LabelSet
 from rt_seg_ros.core.topics import LABEL_TOPIC
 from rt_seg_ros.evaluation.mask_stores import (
-    MaskFiles,
+    StoredMasks,
     check_stamp,
     read_folder,
     read_topic,
@@ -25,10 +25,16 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class FootageToScore:
+    path: Path
     footage: Footage
     bag: "Bag | None" = None
-    labels: MaskFiles | None = None
-    declared_label_set: LabelSet | str | None = None  # by the data set's layout, or by `pack`
+    labels: StoredMasks | None = None
+    declared_label_set: LabelSet | None = None  # by the data set's layout, or by `pack`
+
+    @property
+    def may_be_stills(self) -> bool:
+        """Whether it is a folder, a data set, or a bag packed from one."""
+        return not self.footage.is_video or self.declared_label_set is not None
 
     def frames_to_pair(self) -> Iterator[Frame]:
         stamps: set[int] = set()
@@ -39,27 +45,35 @@ class FootageToScore:
 
 
 def open_footage_to_score(
-    path: Path, *, split: str, camera_topic: str | None, labels: str | None, mask_topic: str | None
+    path: Path,
+    *,
+    split: str,
+    camera_topic: str | None,
+    labels: str | None,
+    bit_depth: int,
+    mask_topic: str | None = None,
 ) -> FootageToScore:
     """`labels` is a folder, or a topic of the bag."""
     if is_dataset(path):
-        if labels:
-            raise SettingError(f"{path} is a data set with labels of its own; drop --labels")
-        dataset = open_dataset(path, split)
-        files = MaskFiles(str(path), dataset.labels, dataset.read_values)
-        return FootageToScore(dataset, None, files, dataset.label_set)
+        if labels or camera_topic:
+            option = "--labels" if labels else "--camera-topic"
+            raise SettingError(f"{path} is a data set with labels of its own; drop {option}")
+        dataset = open_dataset(path, split, whole=True, bit_depth=bit_depth)
+        masks = StoredMasks(str(path), dataset.labels)
+        return FootageToScore(path, dataset, None, masks, dataset.label_set)
 
     folder = Path(labels).expanduser() if labels else None
     others = [topic for topic in (labels, mask_topic) if topic]
-    footage = open_footage(path, camera_topic=camera_topic, other_topics=others, excluding=folder)
+    footage = open_footage(
+        path, camera_topic=camera_topic, other_topics=others, excluding=folder, bit_depth=bit_depth
+    )
     bag: Bag | None = getattr(footage, "bag", None)
     if folder and folder.is_dir() and not (bag and labels in bag.types):
-        return FootageToScore(footage, bag, read_folder(folder, by_stamp=bag is not None))
+        return FootageToScore(path, footage, bag, read_folder(folder, by_stamp=bag is not None))
     if bag and (labels or LABEL_TOPIC in bag.image_topics):
         topic = labels or LABEL_TOPIC
-        return FootageToScore(
-            footage, bag, read_topic(bag, topic, "--labels"), recorded_label_set(bag, topic)
-        )
+        masks = read_topic(bag, topic, "--labels")
+        return FootageToScore(path, footage, bag, masks, recorded_label_set(bag, topic))
     if labels:
         raise InputError(f"--labels {labels} is not a folder; give the folder of label PNGs")
-    return FootageToScore(footage, bag)
+    return FootageToScore(path, footage, bag)

@@ -1,30 +1,34 @@
 """Where the masks to be scored come from: a model run here, or a topic in the bag."""
 
-import hashlib
 import time
 from abc import ABC, abstractmethod
 from bisect import bisect_right
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from itertools import accumulate
 from typing import Any
 
 from tqdm import tqdm
 
+from rt_seg_ros.core.arrays import Rgb
 from rt_seg_ros.core.label_sets import LabelSet
 from rt_seg_ros.core.settings import ModelSettings
-from rt_seg_ros.core.sizes import Size
-from rt_seg_ros.evaluation.mask_stores import ArrivedMasks, read_topic
+from rt_seg_ros.core.sizes import Size, sides_text
+from rt_seg_ros.engines.base import Segmentation
+from rt_seg_ros.evaluation.as_the_node import masks_as_the_node
+from rt_seg_ros.evaluation.mask_stores import ArrivedMasks, Seen, read_topic
 from rt_seg_ros.evaluation.scorecard import Scorecard
 from rt_seg_ros.segmenter import Segmenter
-from rt_seg_ros.sources.footage import Frame
 from rt_seg_ros.weights.card import Card
+from rt_seg_ros.weights.hashes import file_hash
 from rt_seg_ros.weights.loading import weights_file
+
+_SIZES_NAMED = 3
 
 
 class MaskSource(ABC):
     name: str
     mask_set: LabelSet
-    settings: dict[str, Any]  # for the report
+    settings: dict[str, Any]  # for the report; after `run`, as they really were
 
     @abstractmethod
     def run(self, scorecard: Scorecard) -> dict[str, Any]:
@@ -32,23 +36,45 @@ class MaskSource(ABC):
 
 
 class Offline(MaskSource):
-    def __init__(self, settings: ModelSettings) -> None:
-        self._segmenter = Segmenter(*settings)
-        self.mask_set = LabelSet.of(self._segmenter.classes)
-        self.name, self.settings = describe_model(settings, self._segmenter.card)
-        self.settings |= {"mode": "offline", "engine": str(self._segmenter.engine)}
+    """One frame at a time, with nothing else running, so that latency is the engine's alone."""
+
+    def __init__(self, settings: ModelSettings, crop_bottom: float = 0.0) -> None:
+        self.segmenter, self._crop_bottom = Segmenter(*settings), crop_bottom
+        self.mask_set = LabelSet.of(self.segmenter.classes)
+        self.name, self.settings = describe_model(settings, self.segmenter.card, crop_bottom)
+        self.settings["mode"] = "offline"
+        self._milliseconds = 0.0  # of the latest frame
+        self._sizes: dict[Size, Size] = {}  # the input size of each frame size so far
+        self._engines: dict[tuple[str, str, str], None] = {}  # one may take over from another
 
     def run(self, scorecard: Scorecard) -> dict[str, Any]:
-        drive, size = scorecard.drive, None
+        drive = scorecard.drive
         frames = drive.frames_to_pair() if drive.labels else drive.footage
-        for frame in tqdm(frames, self.name, drive.footage.count, unit="frame"):
-            if size != (size := Size.of(frame.rgb)):
-                self._segmenter(frame.rgb)  # a new size compiles first, which is not latency
-                self.settings["input_size"] = str(self._segmenter.input_size_for(size))
-            began = time.perf_counter()
-            mask = self._segmenter(frame.rgb).mask
-            scorecard.add(frame, mask, 1000 * (time.perf_counter() - began))
+        with self.segmenter:
+            masks = masks_as_the_node(self._timed, frames, self._crop_bottom)
+            for frame, mask, blindness in tqdm(masks, self.name, drive.footage.count, unit="frame"):
+                scorecard.add(scorecard.see(frame), mask, None if blindness else self._milliseconds)
+            if not self._engines:
+                self._note_engine()
+        sizes = [str(each) for each in dict.fromkeys(self._sizes.values())]
+        named = sizes if len(sizes) <= _SIZES_NAMED else [sizes[0], f"{len(sizes) - 1} more"]
+        self.settings |= what_ran(self._engines) | {"input_size": ", ".join(named) or None}
         return scorecard.metrics()
+
+    def _timed(self, images: Iterable[Rgb]) -> Iterator[Segmentation]:
+        for rgb in images:
+            if (size := Size.of(rgb)) not in self._sizes:
+                self.segmenter(rgb)  # a new size compiles first, which is not latency
+                self._sizes[size] = self.segmenter.input_size_for(size)
+            began = time.perf_counter()
+            result = self.segmenter(rgb)
+            self._milliseconds = 1000 * (time.perf_counter() - began)
+            self._note_engine()
+            yield result
+
+    def _note_engine(self) -> None:
+        engine = self.segmenter.engine
+        self._engines[engine.name, engine.precision, str(engine.device)] = None
 
 
 class Recorded(MaskSource):
@@ -59,15 +85,19 @@ class Recorded(MaskSource):
     def run(self, scorecard: Scorecard) -> dict[str, Any]:
         assert scorecard.drive.bag
         masks = read_topic(scorecard.drive.bag, self.name, "--mask-topic")
-        return score_arrivals(scorecard, masks, lambda frame: frame.time)
+        frames = map(scorecard.see, scorecard.drive.frames_to_pair())
+        return score_arrivals(scorecard, frames, masks, lambda frame: frame.time)
 
 
 def score_arrivals(
-    scorecard: Scorecard, masks: ArrivedMasks, sent_at: Callable[[Frame], int]
+    scorecard: Scorecard,
+    frames: Iterable[Seen],
+    masks: ArrivedMasks,
+    sent_at: Callable[[Seen], int],
 ) -> dict[str, Any]:
     times = list(masks.arrivals.values())
     newest = list(accumulate(masks.arrivals, max))  # the latest stamp after each arrival
-    for frame in tqdm(scorecard.drive.frames_to_pair(), "Scoring", scorecard.drive.footage.count):
+    for frame in tqdm(frames, "Scoring", scorecard.drive.footage.count, unit="frame"):
         sent = sent_at(frame)
         milliseconds = (masks.arrivals.get(frame.stamp, sent) - sent) / 1e6
         label = scorecard.add(frame, masks.find(frame, scorecard.mask_set), milliseconds)
@@ -79,18 +109,24 @@ def score_arrivals(
     return metrics | {"masks_without_frame": len(masks) - metrics["frames_answered"]}
 
 
-def describe_model(settings: ModelSettings, card: Card) -> tuple[str, dict[str, Any]]:
-    file = weights_file(card.model, settings.weights)
-    size = "x".join(map(str, settings.input_size or ()))
+def describe_model(
+    settings: ModelSettings, card: Card, crop_bottom: float
+) -> tuple[str, dict[str, Any]]:
+    """A run's name, and those of its settings that are known before it starts."""
+    file = weights_file(settings.model, settings.weights)
+    size = settings.input_size and sides_text(settings.input_size)
     precision = None if settings.precision == "auto" else settings.precision
-    name = " ".join(
-        filter(None, (card.model, file.name if settings.weights else None, size, precision))
-    )
-    return name, {
+    parts = card.model, settings.weights and settings.weights.name, size, precision
+    return " ".join(filter(None, parts)), {
         "model": card.model,
         "weights": str(settings.weights or f"bundled ({file.name})"),
-        "weights_sha256": hashlib.sha256(file.read_bytes()).hexdigest(),
-        "input_size": size or "auto",
-        "device": settings.device,
-        "precision": settings.precision,
+        "weights_sha256": file_hash(file),
+        "crop_bottom": crop_bottom,
     }
+
+
+def what_ran(engines: Iterable[tuple[str, str, str]]) -> dict[str, str]:
+    """Settings for the report, from each engine's name, precision and device."""
+    rows = [(f"{name}, {precision}", precision, device) for name, precision, device in engines]
+    columns = (" then ".join(dict.fromkeys(column)) for column in zip(*rows, strict=True))
+    return dict(zip(("engine", "precision", "device"), columns, strict=True))

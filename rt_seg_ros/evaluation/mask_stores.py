@@ -1,68 +1,103 @@
 """Labels and masks on disk, found by frame. So they may come in any order, and take no memory."""
 
+import os
 import re
 import tempfile
+import weakref
 from collections.abc import Callable, Container
 from decimal import Decimal
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
-from rt_seg_ros.core.arrays import Mask
+import lz4.block
+import numpy as np
+
+from rt_seg_ros.core.arrays import Mask, Rgb
 from rt_seg_ros.core.errors import InputError
 from rt_seg_ros.core.label_sets import LabelSet
+from rt_seg_ros.core.sizes import Size
 from rt_seg_ros.core.stamps import NANOSECONDS, stamp_of, stamp_text
 from rt_seg_ros.core.topics import LABEL_SET_SUFFIX
-from rt_seg_ros.images.files import read_mask, write_image
 from rt_seg_ros.images.messages import decode_mask
+from rt_seg_ros.sources.datasets.contents import StoredLabel, files_by_name, grey_labels
 from rt_seg_ros.sources.datasets.dataset import check_same_size
-from rt_seg_ros.sources.files import find_images
 from rt_seg_ros.sources.footage import Frame
 
 if TYPE_CHECKING:
     from rt_seg_ros.sources.bag import Bag
 
 
-class MaskFiles:
+class Seen(NamedTuple):
+    """What scoring needs of a frame, so that its pixels need not be kept or decoded again."""
+
+    name: str
+    stamp: int
+    time: int
+    size: Size
+    picture: Callable[[], Rgb]  # a small one, if the frame has a label
+
+
+class Shelf:
+    """Keeps arrays in a nameless temporary file, which leaves nothing behind however we end."""
+
+    def __init__(self) -> None:
+        self._file = tempfile.TemporaryFile()  # noqa: SIM115
+        weakref.finalize(self, self._file.close)
+
+    def put(self, pixels: Mask) -> Callable[[], Mask]:
+        """Returns the function that reads them back."""
+        packed, offset = lz4.block.compress(np.ascontiguousarray(pixels)), self._file.tell()
+        self._file.write(packed)
+        self._file.flush()
+        return partial(self._read, offset, len(packed), pixels.shape)
+
+    def _read(self, offset: int, length: int, shape: tuple[int, ...]) -> Mask:
+        packed = os.pread(self._file.fileno(), length, offset)
+        return np.frombuffer(lz4.block.decompress(packed), np.uint8).reshape(shape)
+
+
+class StoredMasks:
     """Keyed by the frames' names, or by their stamps."""
 
     def __init__(
-        self,
-        origin: str,
-        paths: "dict[str, Path] | dict[int, Path]",
-        read_values: Callable[[Path], Mask] = read_mask,
+        self, origin: str, masks: "dict[str, StoredLabel] | dict[int, StoredLabel]"
     ) -> None:
-        self.origin, self._read_values = origin, read_values
-        self._paths: dict[str | int, Path] = dict(paths.items())
+        self.origin = origin
+        self._masks: dict[str | int, StoredLabel] = dict(masks.items())
 
     def __len__(self) -> int:
-        return len(self._paths)
+        return len(self._masks)
 
-    def find(self, frame: Frame, label_set: LabelSet) -> Mask | None:
-        path = self._paths.get(frame.stamp) or self._paths.get(frame.name)
-        if path is None:
+    def has(self, frame: Frame | Seen) -> bool:
+        return frame.stamp in self._masks or frame.name in self._masks
+
+    def find(self, frame: Seen, label_set: LabelSet) -> Mask | None:
+        stored = self._masks.get(frame.stamp) or self._masks.get(frame.name)
+        if stored is None:
             return None
-        mask, origin = self._read_values(path), f"{path.name} of {self.origin}"
-        check_same_size(mask, frame.rgb, origin)
-        label_set.check(mask, origin)
+        mask = stored.read()
+        check_same_size(mask, frame.size, stored.origin)
+        label_set.check(mask, stored.origin)
         return mask
 
 
-class ArrivedMasks(MaskFiles):
-    """The messages of a topic, kept in a temporary folder."""
+class ArrivedMasks(StoredMasks):
+    """The messages of a topic."""
 
     def __init__(self, topic: str) -> None:
         super().__init__(topic, {})
         self.arrivals: dict[int, int] = {}  # the time of each stamp, in order of arrival
-        self._folder = tempfile.TemporaryDirectory(prefix="rt_seg_masks")
+        self._shelf = Shelf()
 
     def add(self, stamp: int, time: int, mask: Mask) -> None:
         check_stamp(stamp, self.arrivals, self.origin)
-        self._paths[stamp] = Path(self._folder.name) / f"{stamp_text(stamp)}.png"
-        write_image(self._paths[stamp], mask)
+        origin = f"the message at {stamp_text(stamp)} on {self.origin}"
+        self._masks[stamp] = StoredLabel(origin, self._shelf.put(mask))
         self.arrivals[stamp] = time
 
     def read(self, stamp: int) -> Mask:
-        return read_mask(self._paths[stamp])
+        return self._masks[stamp].read()
 
 
 def check_stamp(stamp: int, earlier: Container[int], origin: str) -> None:
@@ -86,21 +121,25 @@ def read_topic(bag: "Bag", topic: str, option: str) -> ArrivedMasks:
     return masks
 
 
-def recorded_label_set(bag: "Bag", topic: str) -> str | None:
+def recorded_label_set(bag: "Bag", topic: str) -> LabelSet | None:
     """What `pack` or `segment` wrote beside the topic."""
-    return next((getattr(m, "data", None) for m, _ in bag.messages(topic + LABEL_SET_SUFFIX)), None)
+    beside = topic + LABEL_SET_SUFFIX
+    text = next((getattr(message, "data", None) for message, _ in bag.messages(beside)), None)
+    return LabelSet.from_text(text, beside) if isinstance(text, str) else None
 
 
-def read_folder(folder: Path, *, by_stamp: bool) -> MaskFiles:
-    paths = find_images(folder, None)
-    for path in paths:
+def read_folder(folder: Path, *, by_stamp: bool) -> StoredMasks:
+    paths = files_by_name(folder)
+    for path in paths.values():
         if path.suffix.lower() in (".jpg", ".jpeg"):
             raise InputError(f"{path} is a JPEG, which blurs class ids; save labels as PNG")
+    if not paths:
+        raise InputError(f"{folder} holds no images; give the folder of label PNGs")
+    labels = grey_labels(paths)
     if not by_stamp:
-        names = {path.relative_to(folder).with_suffix("").as_posix(): path for path in paths}
-        return MaskFiles(str(folder), names)
-    stamps: dict[int, Path] = {}
-    for path in paths:
+        return StoredMasks(str(folder), labels)
+    stamps: dict[int, StoredLabel] = {}
+    for name, path in paths.items():
         if not re.fullmatch(r"[0-9]+(\.[0-9]{1,9})?", path.stem):
             raise InputError(
                 f"{path} is not named by a header stamp; name labels for a bag as in "
@@ -108,5 +147,5 @@ def read_folder(folder: Path, *, by_stamp: bool) -> MaskFiles:
             )
         stamp = int(Decimal(path.stem) * NANOSECONDS) if "." in path.stem else int(path.stem)
         check_stamp(stamp, stamps, str(folder))
-        stamps[stamp] = path
-    return MaskFiles(str(folder), stamps)
+        stamps[stamp] = labels[name]
+    return StoredMasks(str(folder), stamps)

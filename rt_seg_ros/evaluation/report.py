@@ -1,52 +1,70 @@
-"""report.html, metrics.json and the table for the terminal."""
+"""A comparison as one self-contained page, and as a table and remarks for the terminal."""
 
-import json
 from base64 import b64encode
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import jinja2
 
 from rt_seg_ros.core.arrays import Rgb
-from rt_seg_ros.core.classes import CAMVID
 from rt_seg_ros.evaluation import plots
 from rt_seg_ros.evaluation.comparison import Comparison
 from rt_seg_ros.images.files import encode_jpeg
 
-FILES = ("report.html", "metrics.json")
 _COUNTS = {
     "frames_unreadable": "unreadable frames",
+    "frames_blind": "frames without a usable picture, whose masks are all 255",
     "frames_dropped": "frames without a mask",
     "masks_without_frame": "masks without a frame",
     "labels_without_frame": "labels without a frame",
 }
 
 
-def write_report(comparison: Comparison, folder: Path) -> None:
+class Framing(NamedTuple):
+    """The question that a report answers. The defaults are `eval`'s."""
+
+    budget_ms: float | None
+    title: str = "Segmentation report"
+    accuracy: str = "mIoU"  # what to call it
+    findings: Sequence[str] = ()
+    chosen: int | None = None  # the index of a run
+    has_timeline: bool = True  # or the frames are a sample, and only the chosen run is detailed
+    omitted: Sequence[str] = ()  # columns of the table
+
+
+def page(comparison: Comparison, framing: Framing) -> bytes:
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
-    environment.filters |= {"svg": _svg_address, "jpeg": _jpeg_address, "figure": _figure}
+    environment.filters |= {"svg": _svg_address, "jpeg": _jpeg_address}
     template = environment.from_string(Path(__file__).with_name("report.html").read_text("utf-8"))
-    page = template.render(
-        **comparison.metrics,
+    metrics = comparison.metrics()
+    detailed = [
+        n for n in range(len(comparison.runs)) if framing.has_timeline or n == framing.chosen
+    ]
+    text = template.render(
+        **metrics,
+        framing=framing,
+        detailed=detailed,
+        common_classes=comparison.common.classes,
         worst_frames=comparison.worst_frames,
-        summary=summary_table(comparison.metrics),
-        remarks=remarks(comparison.metrics),
+        summary=summary_table(metrics, framing),
+        remarks=remarks(metrics),
         plots=plots,
     )
-    folder.mkdir(parents=True, exist_ok=True)
-    (folder / "report.html").write_text(page, "utf-8", errors="backslashreplace")
-    (folder / "metrics.json").write_text(json.dumps(comparison.metrics) + "\n")
+    return text.encode(errors="backslashreplace")
 
 
-def summary_table(metrics: dict[str, Any]) -> list[list[str]]:
+def summary_table(metrics: dict[str, Any], framing: Framing) -> list[list[str]]:
     """A header, then a row per run, without the columns that no run has a figure for."""
     rows = [
         {
             "Run": f"{number}. {run['name']}",
+            "Engine": run["settings"].get("engine"),
+            "Input": run["settings"].get("input_size"),
             "Frames": run["frames"],
-            "Answered": run["frames_answered"],
+            "Answered": None if run["settings"]["mode"] == "offline" else run["frames_answered"],
             "Scored": run["frames_scored"] or None,
-            "mIoU": run["miou"],
+            framing.accuracy: run["miou"],
             "Real-time mIoU": run["miou_realtime"],
             "Pixel accuracy": run["pixel_accuracy"],
             "Flicker": run["flicker"],
@@ -56,36 +74,50 @@ def summary_table(metrics: dict[str, Any]) -> list[list[str]]:
         }
         for number, run in enumerate(metrics["runs"], 1)
     ]
-    columns = [key for key in rows[0] if any(row[key] is not None for row in rows)]
+    measured = [key for key in rows[0] if any(row[key] is not None for row in rows)]
+    columns = [key for key in measured if key not in framing.omitted]
     return [columns, *([_figure(row[key]) for key in columns] for row in rows)]
 
 
 def remarks(metrics: dict[str, Any]) -> list[str]:
     """Whatever the scores leave out."""
-    lines = list(metrics["damage"])
-    counts = dict(_COUNTS)
+    lines, counts = list(metrics["damage"]), dict(_COUNTS)
     if metrics["input"]["labels"]:
         counts["frames_without_label"] = "frames without a label"
+        lines += _remarks_on_classes(metrics)
     else:
         lines.append("No labels were found, so accuracy is not scored (see --labels).")
+    runs_by_remark: dict[str, list[str]] = {}
     for number, run in enumerate(metrics["runs"], 1):
         found = [f"{text}: {run[key]}" for key, text in counts.items() if run.get(key)]
         rates = run.get("replay_hz")
         if rates and rates["reached"] < 0.95 * rates["wanted"]:
             found.append(f"the replay reached {rates['reached']:.1f} of {rates['wanted']:.1f} Hz")
-        if _looks_like_starter_weights(run, metrics):
-            found.append("if these masks are from starter weights, add --mask-set camvid_train_ids")
         if found:
-            lines.append(f"Run {number}: {'; '.join(found)}.")
+            runs_by_remark.setdefault("; ".join(found), []).append(str(number))
+    for remark, numbers in runs_by_remark.items():
+        is_all = len(numbers) == len(metrics["runs"]) > 1
+        lines.append(f"{'Every run' if is_all else 'Run ' + ', '.join(numbers)}: {remark}.")
     return lines
 
 
-def _looks_like_starter_weights(run: dict[str, Any], metrics: dict[str, Any]) -> bool:
-    """Another node's masks that are scored in 19 classes, but never leave the eleven."""
-    if run["settings"].get("mask_set") != "train_ids" or metrics["merged_classes"]:
-        return False
-    seen = {name for name, shares in run["timeline"]["class_shares"].items() if any(shares)}
-    return bool(run["iou"]) and seen <= {each.name for each in CAMVID}
+def _remarks_on_classes(metrics: dict[str, Any]) -> list[str]:
+    lines, first = [], metrics["runs"][0]
+    if left_out := metrics["classes_left_out"]:
+        shared = [name for name in metrics["classes"] if name not in left_out]
+        lines.append(
+            f"Scored on the classes that the labels and every model share: {', '.join(shared)}. "
+            f"Left out: {', '.join(left_out)}."
+        )
+    rows = zip(metrics["classes"], first["confusion"], strict=True)
+    if len(labelled := [name for name, row in rows if any(row)]) == 1:
+        lines.append(
+            f"Only {labelled[0]} is labelled, and 255 means unlabelled, so a model that sees "
+            f"{labelled[0]} everywhere would score 100."
+        )
+    if any(row[-1] for row in first["confusion"]) and first["settings"].get("crop_bottom"):
+        lines.append("Labelled pixels below the crop have no prediction, and count as misses.")
+    return lines
 
 
 def _figure(value: object) -> str:

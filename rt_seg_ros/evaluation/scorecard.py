@@ -1,14 +1,12 @@
 """Everything that is measured of one model on one drive, gathered frame by frame."""
 
-import heapq
-from array import array
-from dataclasses import dataclass, field
+from functools import cached_property, partial
 from typing import Any
 
 import cv2
 import numpy as np
 
-from rt_seg_ros.core.arrays import Mask, Rgb
+from rt_seg_ros.core.arrays import Mask
 from rt_seg_ros.core.classes import UNLABELLED
 from rt_seg_ros.core.errors import InputError
 from rt_seg_ros.core.label_sets import LABEL_SETS, LabelSet
@@ -16,59 +14,52 @@ from rt_seg_ros.core.sizes import Size
 from rt_seg_ros.core.stamps import NANOSECONDS, stamp_text
 from rt_seg_ros.evaluation.common_classes import CommonClasses
 from rt_seg_ros.evaluation.footage_to_score import FootageToScore
+from rt_seg_ros.evaluation.mask_stores import Seen, Shelf
 from rt_seg_ros.evaluation.scores import Confusion, Scores
-from rt_seg_ros.images.overlays import colorize
+from rt_seg_ros.evaluation.timeline import Timeline
+from rt_seg_ros.evaluation.worst_frames import WorstFrame, small
 from rt_seg_ros.sources.footage import Frame
 
 _WORST_KEPT = 5
-_PICTURE_WIDTH = 480
-_WRONG = (255, 40, 40)
-
-
-@dataclass(order=True)
-class WorstFrame:
-    wrong: float  # percent of its labelled pixels
-    name: str
-    stamp: str = field(compare=False)
-    pictures: dict[str, Rgb] = field(compare=False)
 
 
 class Scorecard:
+    """`see` each frame, then `add` it with its mask; at once, or when all masks have come."""
+
     def __init__(
         self, drive: FootageToScore, label_set: LabelSet, mask_set: LabelSet, common: CommonClasses
     ) -> None:
         self.drive, self.label_set, self.mask_set, self._common = drive, label_set, mask_set, common
         self._label_table, self._mask_table = common.table(label_set), common.table(mask_set)
+        self._timeline = Timeline(common, self._mask_table)
         self._paired = Confusion()
         self._realtime: Confusion | None = None  # only a node's masks have arrival times
         self._frames = self._labelled = self._scored = 0
         self._began: int | None = None
-        self._previous: Mask | None = None
-        self._seconds, self._latencies = array("d"), array("d")
-        self._shares, self._flicker = array("f"), array("f")
-        self.worst: list[WorstFrame] = []
+        self.worst: list[WorstFrame] = []  # the worst first
 
-    def add(self, frame: Frame, mask: Mask | None, milliseconds: float) -> Mask | None:
+    def see(self, frame: Frame, *, for_later: bool = False) -> Seen:
+        """With `for_later`, the result does not hold on to the frame."""
+        if self.drive.may_be_stills:
+            self._timeline.watch_for_jumps(frame.rgb)
+        picture: Any = partial(small, frame.rgb)
+        if for_later:
+            is_labelled = self.drive.labels and self.drive.labels.has(frame)
+            picture = self._shelf.put(picture()) if is_labelled else None
+        return Seen(frame.name, frame.stamp, frame.time, Size.of(frame.rgb), picture)
+
+    def add(self, frame: Seen, mask: Mask | None, milliseconds: float | None) -> Mask | None:
         """`mask` is None for a dropped frame. Returns the frame's label, if it has one."""
         self._frames += 1
         self._began = frame.time if self._began is None else self._began
         label = self.drive.labels.find(frame, self.label_set) if self.drive.labels else None
         if label is not None:
             self._labelled += 1
-        if mask is None:
-            return label
-        predicted = cv2.LUT(mask, self._mask_table)
-        self._seconds.append((frame.time - self._began) / NANOSECONDS)
-        self._latencies.append(milliseconds)
-        counts = np.bincount(predicted.ravel(), minlength=self._common.none + 1)[:-1]
-        self._shares.extend(100 * counts / mask.size)
-        if self._previous is not None and self._previous.shape == predicted.shape:
-            self._flicker.append(100 * np.mean(self._previous != predicted))
-        self._previous = predicted
-        if label is not None:
+        if mask is not None:
+            self._timeline.add((frame.time - self._began) / NANOSECONDS, mask, milliseconds)
+        if mask is not None and label is not None:
             self._scored += 1
-            self._paired.add(label, mask)
-            self._keep_if_among_worst(frame, predicted, cv2.LUT(label, self._label_table))
+            self._keep_if_among_worst(frame, label, mask, self._paired.add(label, mask))
         return label
 
     def add_realtime(self, label: Mask, held: Mask | None) -> None:
@@ -79,19 +70,15 @@ class Scorecard:
         self._realtime.add(label, held)
 
     def metrics(self) -> dict[str, Any]:
-        if not self._latencies:
+        if not self._timeline:
             raise InputError("no frame has a mask; check the messages above, and the header stamps")
-        names = [each.name for each in self._common.classes]
-        shares = np.reshape(self._shares, (-1, len(names))).astype(float).round(2)
-        latencies = np.round(self._latencies, 2)
-        percentiles = np.percentile(latencies, [50, 95, 99, 100]).round(2).tolist()
         labels = self.drive.labels
         scores = self._scores() if labels else None
         return {
             "frames": self._frames,
             "frames_unreadable": self.drive.footage.skipped,
-            "frames_answered": len(latencies),
-            "frames_dropped": self._frames - len(latencies),
+            "frames_answered": len(self._timeline),
+            "frames_dropped": self._frames - len(self._timeline),
             "frames_scored": self._scored,
             "frames_without_label": self._frames - self._labelled,
             "labels_without_frame": len(labels or ()) - self._labelled,
@@ -100,18 +87,19 @@ class Scorecard:
             "pixel_accuracy": scores and scores.pixel_accuracy,
             "iou": scores.iou if scores else {},
             "confusion": scores and scores.matrix.tolist(),
-            "latency_ms": dict(zip(("median", "p95", "p99", "max"), percentiles, strict=True)),
-            "flicker": float(np.mean(self._flicker)) if self._flicker else None,
             "worst_frames": [
-                {"name": each.name, "stamp": each.stamp, "wrong": each.wrong}
-                for each in sorted(self.worst, reverse=True)
+                {"name": each.name, "stamp": each.stamp, "wrong": each.wrong} for each in self.worst
             ],
-            "timeline": {
-                "seconds": np.round(self._seconds, 3).tolist(),
-                "latency_ms": latencies.tolist(),
-                "class_shares": dict(zip(names, shares.T.tolist(), strict=True)),
-            },
+            **self._timeline.metrics(),
         }
+
+    def check_mask_set(self) -> None:
+        if self._scored and self.mask_set.name in LABEL_SETS:
+            self._paired.swapped().check_fit(self.mask_set, self.label_set, "--mask-set")
+
+    @cached_property
+    def _shelf(self) -> Shelf:
+        return Shelf()
 
     def _scores_of(self, confusion: Confusion) -> Scores:
         return confusion.scores(self.label_set, self.mask_set, self._common)
@@ -122,34 +110,39 @@ class Scorecard:
                 f"none of the {len(self.drive.labels or ())} labels has a frame with a mask; "
                 "give each label its frame's header stamp (in a bag) or name (in a folder)"
             )
+        self._refuse_black_and_white()
         if self.label_set.name in LABEL_SETS:  # a mapping file is the user's last word
             self._paired.check_fit(self.label_set, self.mask_set, "--label-set")
         scores = self._scores_of(self._paired)
         if not scores.iou:
             raise InputError(
-                f"read as {self.label_set.name}, no pixel is labelled; see --label-set"
+                f"read as {self.label_set.name}, no pixel is labelled with a class of the model's; "
+                "see --label-set"
             )
         return scores
 
-    def check_mask_set(self) -> None:
-        if self._scored and self.mask_set.name in LABEL_SETS:
-            self._paired.swapped().check_fit(self.mask_set, self.label_set, "--mask-set")
+    def _refuse_black_and_white(self) -> None:
+        """Two classes are often saved as 0 and 255, and the second would go unscored."""
+        meanings = self.label_set.meanings
+        is_binary = meanings.keys() == {0, 1, UNLABELLED} and meanings[1] and meanings[0]
+        if is_binary and not meanings[UNLABELLED] and self._paired.label_values == [0, UNLABELLED]:
+            raise InputError(
+                "the labels hold only 0 and 255, and 255 means unlabelled; if it marks a class, "
+                "give that class `value: 255` in classes.yaml, or use a --label-set file"
+            )
 
-    def _keep_if_among_worst(self, frame: Frame, predicted: Mask, true: Mask) -> None:
-        labelled = true != self._common.none
-        wrong = labelled & (predicted != true)
-        share = float(100 * wrong.sum() / max(labelled.sum(), 1))
-        if len(self.worst) == _WORST_KEPT and share <= self.worst[0].wrong:
-            return
-        full = Size.of(frame.rgb)
-        size = _PICTURE_WIDTH, int(np.clip(_PICTURE_WIDTH * full.height / full.width, 1, 960))
-        pictures = {
-            "image": frame.rgb,
-            "prediction": colorize(predicted, self._common.classes),
-            "label": colorize(true, self._common.classes),
-            "error": np.where(wrong[..., None], np.array(_WRONG, np.uint8), frame.rgb // 3),
-        }
-        small = {k: cv2.resize(v, size, interpolation=cv2.INTER_AREA) for k, v in pictures.items()}
-        heapq.heappush(self.worst, WorstFrame(share, frame.name, stamp_text(frame.stamp), small))
-        if len(self.worst) > _WORST_KEPT:
-            heapq.heappop(self.worst)
+    def _keep_if_among_worst(self, frame: Seen, label: Mask, mask: Mask, counts: Any) -> None:
+        labelled = self._label_table != self._common.none
+        total, right = counts[labelled].sum(), counts[self._right_pairs].sum()
+        wrong = float(100 * (total - right) / max(total, 1))
+        if len(self.worst) < _WORST_KEPT or wrong > self.worst[-1].wrong:
+            predicted = cv2.LUT(small(mask), self._mask_table)
+            true = cv2.LUT(small(label), self._label_table)
+            stamp = stamp_text(frame.stamp)
+            new = WorstFrame(wrong, frame.name, stamp, frame.picture(), predicted, true)
+            self.worst = sorted([*self.worst, new], key=lambda each: -each.wrong)[:_WORST_KEPT]
+
+    @cached_property
+    def _right_pairs(self) -> Any:
+        true = self._label_table[:, None]
+        return np.nonzero((true == self._mask_table) & (true != self._common.none))

@@ -1,14 +1,16 @@
 """Intersection over union and its relatives, in percent."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from rt_seg_ros.core.arrays import Mask
+from rt_seg_ros.core.classes import CITYSCAPES, Classes
 from rt_seg_ros.core.errors import InputError
 from rt_seg_ros.core.label_sets import LABEL_SETS, LabelSet
+from rt_seg_ros.core.pixel_counts import count_pairs
 from rt_seg_ros.evaluation.common_classes import CommonClasses
 from rt_seg_ros.sources.datasets.dataset import LabelledFrames
 
@@ -19,13 +21,14 @@ _FAR_BETTER = 20  # points of pixel accuracy
 class Scores:
     names: list[str]
     matrix: Any  # labelled pixels by true class and predicted class; last column: no prediction
+    left_out: Collection[str] = ()  # classes that a model or the labels lack
 
     @property
     def iou(self) -> dict[str, float]:
-        """For the classes that are labelled, or predicted on labelled pixels."""
+        """For the shared classes that are labelled, or predicted on labelled pixels."""
         hits = self.matrix.diagonal()
         unions = self.matrix.sum(0)[:-1] + self.matrix.sum(1) - hits
-        return {self.names[n]: float(100 * hits[n] / unions[n]) for n in np.flatnonzero(unions)}
+        return {self.names[n]: float(100 * hits[n] / unions[n]) for n in self._shared if unions[n]}
 
     @property
     def miou(self) -> float:
@@ -33,7 +36,13 @@ class Scores:
 
     @property
     def pixel_accuracy(self) -> float:
-        return float(100 * self.matrix.trace() / max(self.matrix.sum(), 1))
+        """Of the pixels that are labelled with a shared class."""
+        right = self.matrix.diagonal()[self._shared].sum()
+        return float(100 * right / max(self.matrix[self._shared].sum(), 1))
+
+    @property
+    def _shared(self) -> list[int]:
+        return [n for n, name in enumerate(self.names) if name not in self.left_out]
 
 
 class Confusion:
@@ -42,9 +51,15 @@ class Confusion:
     def __init__(self) -> None:
         self._counts = np.zeros((256, 256), np.int64)
 
-    def add(self, label: Mask, mask: Mask) -> None:
-        pairs = label.astype(np.uint16) << 8 | mask
-        self._counts += np.bincount(pairs.ravel(), minlength=256 * 256).reshape(256, 256)
+    def add(self, label: Mask, mask: Mask) -> Any:
+        """Returns this frame's own counts."""
+        counts = count_pairs(label, mask)
+        self._counts += counts
+        return counts
+
+    @property
+    def label_values(self) -> list[int]:
+        return np.flatnonzero(self._counts.sum(1)).tolist()
 
     def scores(
         self, labels: LabelSet, masks: LabelSet, common: CommonClasses | None = None
@@ -52,7 +67,7 @@ class Confusion:
         common = common or CommonClasses([labels, masks])
         matrix = np.zeros((common.none + 1, common.none + 1), np.int64)
         np.add.at(matrix, np.ix_(common.table(labels), common.table(masks)), self._counts)
-        return Scores([each.name for each in common.classes], matrix[:-1])
+        return Scores([each.name for each in common.classes], matrix[:-1], common.left_out)
 
     def swapped(self) -> "Confusion":
         """With labels and masks in each other's place."""
@@ -62,10 +77,13 @@ class Confusion:
 
     def check_fit(self, labels: LabelSet, masks: LabelSet, option: str) -> None:
         """Label sets overlap, so a wrong one may give no invalid value, only a low score."""
-        values = np.flatnonzero(self._counts.sum(1)).astype(np.uint8)
-        accuracy = self.scores(labels, masks).pixel_accuracy
+
+        def agreement(label_set: LabelSet) -> float:
+            return replace(self.scores(label_set, masks), left_out=()).pixel_accuracy
+
+        accuracy = agreement(labels)
         for other in LABEL_SETS.values():
-            fit = 0 if other.unexplained(values) else self.scores(other, masks).pixel_accuracy
+            fit = agreement(other) if other.meanings.keys() >= set(self.label_values) else 0
             if fit > accuracy + _FAR_BETTER:
                 raise InputError(
                     f"read as {labels.name}, {accuracy:.0f} % of the pixels agree, but "
@@ -73,9 +91,20 @@ class Confusion:
                 )
 
 
-def score(frames: LabelledFrames, masks: Iterable[Mask]) -> Scores:
-    """For masks in the frames' own classes."""
-    confusion, label_set = Confusion(), LabelSet.of(frames.classes)
+def score(
+    frames: LabelledFrames,
+    masks: Iterable[Mask],
+    classes: Classes | None = None,
+    coarser: Classes = (),
+) -> Scores:
+    """`classes` are the masks'; by default the frames' own, and the finer ones that they cover.
+
+    With `coarser`, such as CAMVID, both sides are merged as those classes merge them.
+    """
+    confusion = Confusion()
     for label, mask in zip(frames.labels, masks, strict=True):
         confusion.add(label, mask)
-    return confusion.scores(label_set, label_set)
+    covered = {name for each in frames.classes for name in each.covers}
+    finer = [each for each in CITYSCAPES if each.name in covered]
+    sets = LabelSet.of(frames.classes), LabelSet.of(classes or (*finer, *frames.classes))
+    return confusion.scores(*sets, CommonClasses(sets, coarser))

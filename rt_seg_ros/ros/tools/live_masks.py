@@ -4,7 +4,7 @@ from typing import Any
 
 from rt_seg_ros.core.label_sets import LabelSet
 from rt_seg_ros.core.settings import ModelSettings
-from rt_seg_ros.evaluation.mask_sources import MaskSource, describe_model, score_arrivals
+from rt_seg_ros.evaluation.mask_sources import MaskSource, describe_model, score_arrivals, what_ran
 from rt_seg_ros.evaluation.scorecard import Scorecard
 from rt_seg_ros.ros.tools.client import NodeClient, private_node, users_node
 from rt_seg_ros.ros.tools.replay import replay
@@ -14,16 +14,16 @@ from rt_seg_ros.weights.loading import choose_weights
 class Live(MaskSource):
     """A node of our own, in a private ROS domain."""
 
-    def __init__(self, settings: ModelSettings, rate: float | None) -> None:
+    def __init__(self, settings: ModelSettings, rate: float | None, crop_bottom: float) -> None:
         card = choose_weights(settings.model, settings.weights).card
-        self._model, self._rate = settings, rate
+        self._model, self._rate, self._crop_bottom = settings, rate, crop_bottom
         self.mask_set = LabelSet.of(card.classes)
-        self.name, self.settings = describe_model(settings, card)
+        self.name, self.settings = describe_model(settings, card, crop_bottom)
         self.settings["mode"] = "live"
 
     def run(self, scorecard: Scorecard) -> dict[str, Any]:
         with private_node(self._model) as node:
-            return _replay(node, scorecard, self._rate)
+            return _score_replay(node, scorecard, self._rate, self.settings)
 
 
 class Attached(MaskSource):
@@ -36,10 +36,18 @@ class Attached(MaskSource):
 
     def run(self, scorecard: Scorecard) -> dict[str, Any]:
         with users_node(*self._topics) as node:
-            return _replay(node, scorecard, self._rate)
+            return _score_replay(node, scorecard, self._rate, self.settings)
 
 
-def _replay(node: NodeClient, scorecard: Scorecard, rate: float | None) -> dict[str, Any]:
-    replayed = replay(node, scorecard.drive, rate)
-    metrics = score_arrivals(scorecard, replayed.masks, lambda frame: replayed.sent[frame.stamp])
+def _score_replay(
+    node: NodeClient, scorecard: Scorecard, rate: float | None, settings: dict[str, Any]
+) -> dict[str, Any]:
+    """Adds to `settings` what the node says that it runs."""
+    replayed = replay(node, scorecard, rate)
+    if running := replayed.running:
+        engine = running["engine"], running["precision"], running["device"]
+        settings |= running | what_ran([engine])
+    metrics = score_arrivals(
+        scorecard, replayed.frames, replayed.masks, lambda frame: replayed.sent[frame.stamp]
+    )
     return metrics | {"replay_hz": {"wanted": replayed.wanted_rate, "reached": replayed.rate}}

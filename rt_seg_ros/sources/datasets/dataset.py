@@ -1,24 +1,29 @@
 """Labelled frames. `layouts` finds their files."""
 
+import logging
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from tqdm import tqdm
 
 from rt_seg_ros.core.arrays import Mask, Rgb
-from rt_seg_ros.core.classes import Classes
+from rt_seg_ros.core.classes import UNLABELLED, Classes
 from rt_seg_ros.core.errors import InputError
-from rt_seg_ros.core.label_sets import LabelSet
 from rt_seg_ros.core.sizes import Size
-from rt_seg_ros.images.files import read_mask, read_rgb
+from rt_seg_ros.images.bit_depth import BitDepth
+from rt_seg_ros.images.files import decode_rgb
+from rt_seg_ros.sources.datasets.contents import Contents, in_natural_order
 from rt_seg_ros.sources.footage import Footage, Frame
-
-Files = dict[str, Path]  # by the name that an image and its label share
 
 _BYTES_IN_MEMORY = 1 << 30  # of a split; the rest is read whenever it is needed
 _FAULTS_NAMED = 20
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -29,62 +34,88 @@ class LabelledFrames:
 
 
 class Dataset(Footage):
-    is_video = False
+    """The images and labels of one split."""
 
-    def __init__(
-        self,
-        images: Files,
-        labels: Files,
-        label_set: LabelSet,
-        credit: str,
-        read_values: Callable[[Path], Mask] = read_mask,
-    ) -> None:
-        self._images, self.labels = images, labels
-        self.label_set, self.credit, self.read_values = label_set, credit, read_values
-        self.count = len(images)
+    is_video = False
+    count: int
+    names: list[str]
+
+    def __init__(self, contents: Contents, names: set[str], bit_depth: int = 0) -> None:
+        folders = [f"{each}/" for each, members in contents.subsets.items() if names <= members]
+        short = {name: name.removeprefix(folders[0]) if folders else name for name in names}
+        ordered = in_natural_order(names)
+        self._images = {short[n]: contents.images[n] for n in ordered if n in contents.images}
+        self.labels = {short[n]: contents.labels[n] for n in ordered if n in contents.labels}
+        self.label_set, self.credit = contents.label_set, contents.credit
+        self._is_export = contents.is_export
+        self.count, self.names = len(self._images), list(self._images)
+        self.files = [each for each in self._images.values() if isinstance(each, Path)]
+        self._depths: dict[Path, BitDepth] = defaultdict(partial(BitDepth, bit_depth))  # by folder
 
     def _read(self) -> Iterator[Frame]:
-        for index, name in enumerate(sorted(self._images)):
-            yield self._numbered(index, read_rgb(self._images[name]), name)
+        return self._read_only(range(self.count))
+
+    def _read_only(self, numbers: Sequence[int]) -> Iterator[Frame]:
+        for index in numbers:
+            name = self.names[index]
+            try:
+                rgb = self._image(name)
+            except (InputError, OSError) as error:
+                self._skip(error)
+            else:
+                yield self._numbered(index, rgb, name)
 
     def pairs(self) -> Iterator[tuple[Frame, Mask]]:
         """Each frame with its class ids. Every file must have its partner."""
         _raise_all(self._unpaired())
         for frame in self:
-            yield frame, self._label_for(frame.rgb, frame.name)
+            if frame.name in self.labels:
+                yield frame, self._label_for(frame.rgb, frame.name)
+            else:
+                yield frame, np.full(frame.rgb.shape[:2], UNLABELLED, np.uint8)
 
     def load(self, bytes_in_memory: int = _BYTES_IN_MEMORY) -> LabelledFrames:
         """Reads every file, and names all that are faulty."""
+        if len(self.label_set.classes) < 2:
+            raise InputError(
+                f"{self.label_set.name} has fewer than two classes, and undrawn pixels are "
+                "unlabelled; add a class named background in the labelling tool"
+            )
         names, faults = sorted(self._images.keys() & self.labels.keys()), self._unpaired()
-        images = _PartlyInMemory(names, lambda name: read_rgb(self._images[name]))
+        images = _PartlyInMemory(names, self._image)
         labels = _PartlyInMemory(names, self._class_ids)
         for name in tqdm(names, "Checking", unit="frame", leave=False, delay=5):
             try:
-                image = read_rgb(self._images[name])
+                image = self._image(name)
                 label = self._label_for(image, name)
-            except InputError as error:
+            except (InputError, OSError) as error:
                 faults.append(str(error))
                 continue
             if (bytes_in_memory := bytes_in_memory - image.nbytes - label.nbytes) >= 0:
                 images.kept[name], labels.kept[name] = image, label
         _raise_all(faults)
+        if undrawn := len(self._images) - len(names):
+            log.info("Leaving out %d images on which nothing is drawn", undrawn)
         return LabelledFrames(images, labels, self.label_set.classes)
 
     def _unpaired(self) -> list[str]:
-        files = self._images | self.labels
-        return [
-            f"{files[name]} has no partner; add its image or label, or remove it"
-            for name in sorted(self._images.keys() ^ self.labels.keys())
-        ]
+        alone = [each.origin for name, each in self.labels.items() if name not in self._images]
+        if not self._is_export:
+            alone += [str(each) for name, each in self._images.items() if name not in self.labels]
+        return [f"{each} has no partner; add its image or label, or remove it" for each in alone]
+
+    def _image(self, name: str) -> Rgb:
+        file = self._images[name]
+        return decode_rgb(file.read_bytes(), file, self._depths[Path(name).parent])
 
     def _label_for(self, image: Rgb, name: str) -> Mask:
         label = self._class_ids(name)
-        check_same_size(label, image, self.labels[name])
+        check_same_size(label, Size.of(image), self.labels[name].origin)
         return label
 
     def _class_ids(self, name: str) -> Mask:
-        values = self.read_values(self.labels[name])
-        self.label_set.check(values, self.labels[name])
+        values = self.labels[name].read()
+        self.label_set.check(values, self.labels[name].origin)
         return self.label_set.class_ids(values)
 
 
@@ -101,10 +132,10 @@ class _PartlyInMemory(Sequence[Any]):
         return self.kept[name] if name in self.kept else self._read(name)
 
 
-def check_same_size(mask: Mask, image: Rgb, origin: object) -> None:
-    if Size.of(mask) != Size.of(image):
+def check_same_size(mask: Mask, image_size: Size, origin: object) -> None:
+    if Size.of(mask) != image_size:
         raise InputError(
-            f"{origin} is {Size.of(mask)} but its image is {Size.of(image)}; give both one size"
+            f"{origin} is {Size.of(mask)} but its image is {image_size}; give both one size"
         )
 
 

@@ -1,91 +1,87 @@
-"""Recognises a labelled data set by its folders, which also say what its labels mean."""
+"""Recognises a labelled data set by its files, which also say what its labels mean."""
 
-from functools import partial
+from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
-from rt_seg_ros.core.class_lists import ClassList
 from rt_seg_ros.core.errors import InputError
-from rt_seg_ros.core.label_sets import LABEL_SETS
-from rt_seg_ros.core.yaml_files import read_mapping
-from rt_seg_ros.sources.datasets.dataset import Dataset, Files
-from rt_seg_ros.sources.files import IMAGE_SUFFIXES, find_images
+from rt_seg_ros.sources.datasets import coco, cvat, folders, labelme, roboflow
+from rt_seg_ros.sources.datasets.contents import Contents
+from rt_seg_ros.sources.datasets.dataset import Dataset
+from rt_seg_ros.sources.datasets.named_classes import read_class_file
 
-_CAMVID_CREDIT = "CamVid, labelled by Brostow, Fauqueur and Cipolla (Cambridge); CC BY-NC 4.0"
-_CITYSCAPES_CREDIT = "Cityscapes, by Cordts et al.; for non-commercial use"
-_HELD_OUT = 10  # one part in so many, where a user's folder has no splits
+
+class _Layout(NamedTuple):
+    name: str
+    is_in: Callable[[Path], bool]
+    read: Callable[[Path], Contents]
+
+
+_FOLDERS = (
+    _Layout("Cityscapes", folders.is_cityscapes, folders.read_cityscapes),
+    _Layout("images and masks", folders.is_own, folders.read_own),
+    _Layout("CamVid", folders.is_camvid, folders.read_camvid),
+)
+_EXPORTS = (
+    _Layout("CVAT's segmentation masks", cvat.is_export, cvat.read_export),
+    _Layout("Roboflow's masks", roboflow.is_export, roboflow.read_export),
+    _Layout("COCO JSON", coco.is_export, coco.read_export),
+    _Layout("Labelme's files", labelme.is_export, labelme.read_export),
+)
 
 
 def is_dataset(root: Path) -> bool:
-    return (root / "leftImg8bit").is_dir() or any(root.glob("*annot")) or _is_own(root)
+    return _recognise(root) is not None
 
 
-def open_dataset(root: Path, split: str) -> Dataset:
-    layout = _cityscapes if (root / "leftImg8bit").is_dir() else _own if _is_own(root) else _camvid
-    dataset = layout(root, split)
-    if not dataset.count or not dataset.labels:
+def open_dataset(root: Path, split: str, *, whole: bool = False, bit_depth: int = 0) -> Dataset:
+    """Without splits, `val` is the last tenth and `train` the rest; with `whole`, both are all."""
+    found = _recognise(root)
+    if found is None:
         raise InputError(
-            f"{root} has no labelled split {split!r}; it needs CamVid's {split}/ and "
-            f"{split}annot/, Cityscapes' leftImg8bit/{split}/ and gtFine/{split}/, or "
-            "classes.yaml with images/ and masks/ of two or more frames (docs/training.md)"
+            f"{root} has no labelled split {split!r}, as it is no data set in a known layout; "
+            "give a folder with classes.yaml, images/ and masks/, CamVid, Cityscapes, or an "
+            "export of CVAT, Label Studio, Labelme or Roboflow (docs/labels.md)"
         )
+    layout, root = found
+    contents = layout.read(root)
+    credit = read_class_file(root).get("credit") or contents.credit or root.resolve().name
+    if not isinstance(credit, str):
+        raise InputError(f"the credit in {root / 'classes.yaml'} is no text; put it in quotes")
+    contents.credit = credit
+    if contents.labels and not contents.images:
+        raise InputError(
+            f"{root} holds {layout.name}, but no images; export it with its images, or copy them "
+            "in (docs/labels.md)"
+        )
+    names = contents.names_for_scoring(split) if whole else contents.names_for_training(split)
+    dataset = Dataset(contents, names, bit_depth)
+    if not dataset.count or not dataset.labels:
+        labelled = [key for key, each in contents.subsets.items() if each & contents.labels.keys()]
+        remedy = f"it has {', '.join(sorted(labelled))}" if labelled else "it has no splits"
+        if len(contents.labels.keys() & contents.images.keys()) < 2:
+            remedy = "it needs two or more images, each with a label of the same name"
+        raise InputError(f"{root} has no labelled split {split!r}; {remedy} (docs/labels.md)")
     return dataset
 
 
-def _camvid(root: Path, split: str) -> Dataset:
-    """The 11-class form of the SegNet tutorial."""
-    images, labels = (
-        {path.stem: path for path in folder.glob("[!.]*") if path.suffix.lower() in IMAGE_SUFFIXES}
-        for folder in (root / split, root / f"{split}annot")
-    )
-    return Dataset(images, labels, LABEL_SETS["camvid"], _CAMVID_CREDIT)
-
-
-def _cityscapes(root: Path, split: str) -> Dataset:
-    def files(folder: str, ending: str) -> Files:
-        paths = (root / folder / split).glob(f"*/[!.]*{ending}")
-        return {path.name.removesuffix(ending): path for path in paths}
-
-    labels, label_set = files("gtFine", "_gtFine_labelIds.png"), "cityscapes"
-    if not labels:
-        labels, label_set = files("gtFine", "_gtFine_labelTrainIds.png"), "train_ids"
-    images = files("leftImg8bit", "_leftImg8bit.png")
-    return Dataset(images, labels, LABEL_SETS[label_set], _CITYSCAPES_CREDIT)
-
-
-def _is_own(root: Path) -> bool:
-    return (root / "classes.yaml").is_file() and (root / "images").is_dir()
-
-
-def _own(root: Path, split: str) -> Dataset:
-    listing = root / "classes.yaml"
-    class_list = ClassList(read_mapping(listing, as_text=True).get("classes"), listing)
-    has_splits = (root / "images/train").is_dir() and (root / "images/val").is_dir()
-    images, masks = (
-        _by_name(root / part / (split if has_splits else "")) for part in ("images", "masks")
-    )
-    for path in masks.values():
-        if path.suffix.lower() != ".png":
-            raise InputError(f"{path} is no PNG; save masks as PNG, as lossy formats blur classes")
-    if not has_splits:
-        # From the end, not at random: neighbouring frames of a drive are near copies.
-        paired = [name for name in images if name in masks]
-        held_out = set(paired[-max(1, len(paired) // _HELD_OUT) :])
-        wanted = {"train": (images.keys() | masks.keys()) - held_out, "val": held_out}.get(
-            split, ()
+def _recognise(root: Path) -> tuple[_Layout, Path] | None:
+    if root.suffix.lower() == ".zip" and root.is_file():
+        raise InputError(f"{root} is an archive; unzip it, and give the folder")
+    if root.suffix.lower() == ".json" and root.is_file():
+        raise InputError(f"{root} is only a part of an export; give the folder with its images")
+    if not root.is_dir():
+        return None
+    entries = [each for each in root.glob("[!.]*") if each.name != "__MACOSX"]
+    is_wrapper = len(entries) == 1 and entries[0].is_dir() and not entries[0].is_symlink()
+    if is_wrapper and (inner := _recognise(entries[0])):  # unzipping often adds a folder
+        return inner
+    if layout := next((each for each in _FOLDERS if each.is_in(root)), None):
+        return layout, root
+    exports = [each for each in _EXPORTS if each.is_in(root)]
+    if len(exports) > 1:
+        raise InputError(
+            f"{root} holds both {exports[0].name} and {exports[1].name}; "
+            "remove the labels that you do not want"
         )
-        images, masks = ({n: files[n] for n in files if n in wanted} for files in (images, masks))
-    from rt_seg_ros.sources.datasets.painted_masks import (
-        read_painted_mask,
-    )  # only these need Pillow
-
-    read = partial(read_painted_mask, class_list=class_list)
-    return Dataset(images, masks, class_list.label_set, root.resolve().name, read)
-
-
-def _by_name(folder: Path) -> Files:
-    files: Files = {}
-    for path in find_images(folder, None) if folder.is_dir() else ():
-        name = path.relative_to(folder).with_suffix("").as_posix()
-        if files.setdefault(name, path) != path:
-            raise InputError(f"{files[name]} and {path} share a name; rename or remove one")
-    return files
+    return (exports[0], root) if exports else None

@@ -103,3 +103,26 @@ def test_all_faulty_files_are_named_at_once(tmp_path):
 def test_what_is_ambiguous_is_refused(mask, listing, message, tmp_path):
     with pytest.raises(RtSegError, match=message):
         open_dataset(folder(tmp_path, mask, listing), "train").load()
+
+
+@pytest.mark.parametrize(
+    ("folders", "scored", "trained", "validated"),
+    [
+        ({"": 20}, 20, 18, 2),
+        ({"val": 20}, 20, 18, 2),
+        ({"train": 20}, 20, 18, 2),
+        ({"train": 20, "test": 3}, 3, 18, 2),
+        ({"Train": 5, "Validation": 4, "test": 3}, 4, 5, 4),
+        ({"monday": 10, "tuesday": 10}, 20, 18, 2),
+    ],
+)
+def test_scoring_holds_nothing_out(folders, scored, trained, validated, tmp_path):
+    (tmp_path / "classes.yaml").write_text(NAMES)
+    for name, count in folders.items():
+        for n in range(count):
+            for part in ("images", "masks"):
+                write_image(tmp_path / part / name / f"{n}.png", VALUES)
+    assert open_dataset(tmp_path, "val", whole=True).count == scored
+    assert [open_dataset(tmp_path, each).count for each in ("train", "val")] == [trained, validated]
+    with pytest.raises(RtSegError, match="no labelled split 'night'"):
+        open_dataset(tmp_path, "night", whole=True)

@@ -1,0 +1,45 @@
+"""INPUT and its labels, as `eval` and `tune` take them."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from rt_seg_ros.core.errors import SettingError
+
+if TYPE_CHECKING:
+    from rt_seg_ros.evaluation.footage_to_score import FootageToScore
+
+_SETS = "train_ids, cityscapes, camvid, camvid_train_ids or a mapping file"
+
+
+def add_label_options(parser: ArgumentParser) -> Any:
+    labels = parser.add_argument_group("labels")
+    labels.add_argument("--split", default="val", help="default: val, or all if it has no splits")
+    labels.add_argument("--labels", metavar="TOPIC|DIR", help="default: /camera/labels")
+    labels.add_argument("--label-set", metavar="SET", help=f"{_SETS}; default: train_ids")
+    return labels
+
+
+def open_input(arguments: Namespace, outputs: list[Path]) -> "FootageToScore":
+    """Refuses `outputs` that would replace anything that is read."""
+    from rt_seg_ros.core.safe_files import refuse_clashes
+    from rt_seg_ros.evaluation.footage_to_score import open_footage_to_score
+
+    drive = open_footage_to_score(
+        arguments.input,
+        split=arguments.split,
+        camera_topic=arguments.camera_topic,
+        labels=arguments.labels,
+        bit_depth=arguments.bit_depth,
+        mask_topic=getattr(arguments, "mask_topic", None),
+    )
+    weights = arguments.weights or []
+    sets = [
+        Path(each) for each in (arguments.label_set, getattr(arguments, "mask_set", "")) if each
+    ]
+    described = [each.with_suffix(".yaml") for each in weights if each.suffix.lower() == ".onnx"]
+    given = [arguments.input, arguments.input / "classes.yaml", *weights, *described, *sets]
+    refuse_clashes(outputs, [*given, *drive.footage.files])
+    if arguments.label_set and not drive.labels:
+        raise SettingError("--label-set needs labels, and none were found; see --labels")
+    return drive

@@ -1,0 +1,60 @@
+"""Gives ids to the class names in a labelling tool's export."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from rt_seg_ros.core.class_lists import ClassList, default_color
+from rt_seg_ros.core.classes import CITYSCAPES, UNLABELLED, SegmentClass
+from rt_seg_ros.core.errors import InputError
+from rt_seg_ros.core.label_sets import LabelSet
+from rt_seg_ros.core.yaml_files import read_mapping
+
+CLASS_FILE = "classes.yaml"
+BACKGROUND = "background"
+_NO_CLASS = ("ignore", "unlabeled", "unlabelled", "void")
+
+
+def read_class_file(root: Path) -> dict[str, Any]:
+    path = root / CLASS_FILE
+    return read_mapping(path, as_text=True) if path.is_file() else {}
+
+
+def plain(name: str) -> str:
+    """`Traffic Light` is `traffic_light`, and `_background_` is `background`."""
+    return re.sub(r"[\s_-]+", "_", name.casefold()).strip("_")
+
+
+def label_set_of(names: Mapping[int, str], root: Path) -> LabelSet:
+    """Cityscapes' names keep their ids and the others count on, unless classes.yaml says else."""
+    listed = read_class_file(root).get("classes")
+    classes = ClassList(listed, root / CLASS_FILE).classes if listed else CITYSCAPES
+    known = {plain(each.name): each for each in classes}
+    meanings: dict[int, SegmentClass | None] = {UNLABELLED: None}
+    for value, name in names.items():
+        key = plain(name)
+        if key not in known and key not in _NO_CLASS and not listed:
+            own_name = BACKGROUND if key == BACKGROUND else name.strip()
+            known[key] = SegmentClass(len(known), own_name, default_color(own_name, len(known)))
+        if key not in known and key not in (BACKGROUND, *_NO_CLASS):
+            raise InputError(f"{root / CLASS_FILE} lacks the export's class {name!r}; add it there")
+        if not key:
+            raise InputError(f"{root} has a class without a name; name it in the labelling tool")
+        meanings[value] = known.get(key)
+    if len(known) > UNLABELLED or max(meanings) > UNLABELLED:
+        raise InputError(f"{root} has more classes than ids up to {UNLABELLED - 1}; merge some")
+    return LabelSet(str(root), meanings)
+
+
+class DrawnClasses:
+    """For exports that hold shapes: the value to paint each name with."""
+
+    def __init__(self, names: list[str], root: Path) -> None:
+        if read_class_file(root).get("classes"):
+            names = [*names, BACKGROUND]  # a class only if that file lists it
+        self.value_of = {name: value for value, name in enumerate(dict.fromkeys(names))}
+        self.label_set = label_set_of({n: name for name, n in self.value_of.items()}, root)
+        background = [each for each in self.label_set.classes if plain(each.name) == BACKGROUND]
+        values = [n for n, meaning in self.label_set.meanings.items() if meaning in background]
+        self.undrawn = values[0] if values else UNLABELLED

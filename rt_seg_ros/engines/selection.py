@@ -11,7 +11,7 @@ from rt_seg_ros.core.errors import EngineError, SettingError, one_line
 from rt_seg_ros.engines.base import Engine
 from rt_seg_ros.engines.choice import Candidate
 from rt_seg_ros.engines.cpu import TorchEngine
-from rt_seg_ros.engines.cuda.engine import CudaEngine
+from rt_seg_ros.engines.cuda.candidates import gpu_candidates
 from rt_seg_ros.engines.devices import choose_device
 from rt_seg_ros.weights.card import ONNX, Weights
 
@@ -51,20 +51,11 @@ def candidates(
     precisions = ("auto", "fp32", "fp16" if on_gpu else "int8")
     SettingError.unless_one_of(f"precision on {chosen.type}", precision, precisions)
     found = (
-        list(_on_gpu(weights, engine, chosen, precision, wait=wait_for_builds)) if on_gpu else []
+        gpu_candidates(weights, engine, chosen, precision, wait=wait_for_builds) if on_gpu else []
     )
     if not on_gpu or (device == "auto" and precision != "fp16"):
         found += _on_cpu(weights, engine, precision, threads, is_first=not on_gpu)
     return found
-
-
-def _on_gpu(
-    weights: Weights, engine: str, device: torch.device, precision: str, *, wait: bool
-) -> Iterator[Candidate]:
-    if engine == "tensorrt":
-        raise SettingError("engine tensorrt is not available; set engine to auto")
-    for each in ("fp16", "fp32") if precision == "auto" else (precision,):
-        yield Candidate(f"CUDA in {each}", partial(CudaEngine, weights, device, each))
 
 
 def _on_cpu(

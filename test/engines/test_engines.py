@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 import pytest
 
-from engine_support import ENGINES, FLOAT_ENGINES, SlotsOnCpu
+from engine_support import ENGINES, FLOAT_ENGINES
 from rt_seg_ros.core.errors import EngineError
 from rt_seg_ros.core.sizes import Size
 from rt_seg_ros.engines.base import Job, NotFiniteError
@@ -98,17 +98,6 @@ def test_overflow_gives_no_mask_and_does_not_block_the_lane(build, weights, stre
         for frame in distinct_frames(street, 5):
             with pytest.raises(NotFiniteError):
                 lane.submit(frame).result(timeout=60)
-
-
-def test_overflow_that_only_fp16_has_is_caught(weights, street):
-    weights.network.head.classifier.bias.data[3] = 1e5
-    frame, size = cv2.resize(street, (32, 32)), Size(32, 32)
-    assert (
-        SlotsOnCpu(weights).open_slots(Job(size, size))[0].run(frame).mask
-        == weights.card.class_ids[3]
-    ).all()
-    with pytest.raises(NotFiniteError):
-        SlotsOnCpu(weights, "fp16").open_slots(Job(size, size))[0].run(frame)
 
 
 @pytest.mark.parametrize("precision", ["fp32", "int8"])

@@ -1,77 +1,153 @@
-"""The GPU engine less its streams and graphs: it runs, and is tested, on any device."""
+"""A frame's way to the GPU and back, whatever computes it there."""
 
 from abc import abstractmethod
+from collections.abc import Callable, Collection
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from importlib.util import find_spec
 
+import numpy as np
 import torch
 from torch import Tensor
 
-from rt_seg_ros.core.arrays import Mask, Rgb
-from rt_seg_ros.core.sizes import Size
+from rt_seg_ros.core.arrays import Rgb
+from rt_seg_ros.core.errors import EngineError
 from rt_seg_ros.core.stopwatch import Stopwatch
-from rt_seg_ros.engines.base import Job, NotFiniteError, Segmentation, Slot
-from rt_seg_ros.engines.reference import resize_logits, resized_image, unsure_share
-from rt_seg_ros.models.blocks import fold_batch_norm
-from rt_seg_ros.weights.card import Weights
+from rt_seg_ros.engines.base import Engine, Job, NotFiniteError, Segmentation, Slot
+from rt_seg_ros.engines.cuda.ends import Ends
+from rt_seg_ros.engines.cuda.results import Result
+from rt_seg_ros.engines.cuda.streams import Streams, launching, set_up, tuning
+from rt_seg_ros.weights.card import Card
+
+# Fills a slot's result from its frame, with or without confidence. It never waits for the device,
+# so a graph can record it.
+Compute = Callable[[bool], None]
+
+_COPY_PARTS, _LARGE_FRAME_BYTES = 4, 2 << 20
+_copiers = ThreadPoolExecutor(_COPY_PARTS, "gpu-copy")
 
 
-class FrameProgram:
-    """Frame bytes in, mask bytes out. It never waits for the device, so a graph can record it."""
+class GpuEngine(Engine):
+    """`without` names optimisations to leave out."""
 
-    def __init__(self, weights: Weights, device: torch.device, precision: str) -> None:
-        card = weights.card
-        self._dtype = torch.float16 if precision == "fp16" else torch.float32
-        self._network = fold_batch_norm(weights.network)
-        self._network.to(device, self._dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self._mean = torch.tensor(card.preprocessing.mean, device=device).view(3, 1, 1)
-        self._std = torch.tensor(card.preprocessing.std, device=device).view(3, 1, 1)
-        self._ids = torch.from_numpy(card.class_ids).to(device)
-        self._card = card
+    frames_in_flight = 2
 
-    def __call__(self, frame: Tensor, input_size: Size, result: Tensor) -> None:
-        """Fill `result`: the mask, the confidence, the unsure share, and 1 if logits are finite."""
-        image = (resized_image(frame, self._card, input_size) - self._mean) / self._std
-        logits = self._network(image.to(self._dtype, memory_format=torch.channels_last))
-        resized = resize_logits(logits.contiguous(), self._card, Size(*frame.shape[1::-1]))
-        planes = result[:-2].view(2, frame.shape[0] * frame.shape[1])
-        torch.index_select(self._ids, 0, resized.argmax(1).flatten(), out=planes[0])
-        planes[1].copy_((255 * resized.softmax(1).amax(1)).round().flatten())
-        result[-2:-1].copy_((255 * unsure_share(logits)).round())
-        result[-1:].copy_(logits.isfinite().all())
-
-
-class HostSlot(Slot):
-    """The host buffers of one frame in flight."""
-
-    def __init__(self, job: Job, *, pinned: bool) -> None:
-        shape = job.frame_size.shape
-        self.host_frame = torch.zeros((*shape, 3), dtype=torch.uint8, pin_memory=pinned)
-        self.result = torch.zeros(2 * shape[0] * shape[1] + 2, dtype=torch.uint8, pin_memory=pinned)
-        self.frame = self.host_frame.numpy()
+    def __init__(
+        self, card: Card, device: torch.device, precision: str, without: Collection[str] = ()
+    ) -> None:
+        self.device, self.precision, self._card = device, precision, card
+        self._without = {*without} if find_spec("triton") else {*without, "triton"}
 
     @abstractmethod
-    def start(self) -> None:
-        """Begin turning `frame` into `result`."""
+    def bind(self, ends: Ends, frame: Tensor, result: Result) -> Compute: ...
 
-    @abstractmethod
-    def wait(self) -> None:
-        """Return once `result` is complete."""
+    def open_slots(self, job: Job) -> list[Slot]:
+        return set_up(self.device, partial(self._open_slots, job))
+
+    def ends_for(self, job: Job) -> Ends:
+        if "triton" in self._without:
+            return Ends(self._card, job, self.device)
+        from rt_seg_ros.engines.cuda.fused_ends import FusedEnds
+
+        return FusedEnds(self._card, job, self.device)
+
+    def _open_slots(self, job: Job) -> list[Slot]:
+        streams = Streams(self.device, overlap="streams" not in self._without)
+        with streams.on(streams.compute):
+            bind = partial(self.bind, self.ends_for(job))
+            slots = [
+                CudaSlot(self._card, job, streams, bind, self._without)
+                for _ in range(self.frames_in_flight + 1)
+            ]
+            # Nothing can be tuned or compiled while a graph records, so each slot runs once
+            # before, and so does each form of the work.
+            for slot in slots:
+                slot.compute(slot is slots[0])
+        streams.compute.synchronize()  # or the first upload could overtake the buffers' set-up
+        if "graphs" not in self._without:
+            for slot in slots:
+                slot.record_graphs()
+        return list(slots)
+
+
+class CudaSlot(Slot):
+    """A graph's addresses are fixed, so each slot records its own over its own buffers."""
+
+    def __init__(
+        self,
+        card: Card,
+        job: Job,
+        streams: Streams,
+        bind: Callable[[Tensor, Result], Compute],
+        without: Collection[str],
+    ) -> None:
+        self._card, self._streams = card, streams
+        shape, pinned = (*job.frame_size.shape, 3), "pinning" not in without
+        self._host_frame = torch.zeros(shape, dtype=torch.uint8, pin_memory=pinned)
+        self._host_result = Result(job.frame_size, torch.device("cpu"), pinned=pinned)
+        self._frame = torch.zeros(shape, dtype=torch.uint8, device=streams.compute.device)
+        self._result = Result(job.frame_size, streams.compute.device)
+        self._frame.record_stream(streams.upload)  # a slot may be dropped in mid-flight
+        self._result.bytes(confidence=True).record_stream(streams.download)
+        self.frame = self._host_frame.numpy()
+        self._splits_copy = "split-copy" not in without and self.frame.nbytes > _LARGE_FRAME_BYTES
+
+        self.compute = bind(self._frame, self._result)  # it also keeps alive what graphs read
+        self._graphs: dict[bool, Callable[[], None]] = {}
+        self._uploaded, self._computed = torch.cuda.Event(), torch.cuda.Event()
+        self._downloaded = torch.cuda.Event(blocking=True)  # sleep rather than spin
+        self._watch, self._has_confidence = Stopwatch(), False
+
+    def record_graphs(self) -> None:
+        """Both, so that a wish for confidence in mid-run costs no frame."""
+        for confidence in (False, True):
+            self._graphs[confidence] = self._streams.record(partial(self.compute, confidence))
 
     def load(self, rgb: Rgb) -> None:
         self._watch = Stopwatch()
-        super().load(rgb)
+        if self._splits_copy and rgb is not self.frame:  # one core copies slower than a GPU works
+            parts = (np.array_split(each, _COPY_PARTS) for each in (self.frame, rgb))
+            list(_copiers.map(np.copyto, *parts))
+        else:
+            super().load(rgb)
         self._watch.lap("prepare")
 
     def launch(self, confidence: bool) -> None:
-        self._wants_confidence = confidence
-        self.start()
+        streams, self._has_confidence = self._streams, confidence
+        with launching:
+            with streams.on(streams.upload):
+                self._frame.copy_(self._host_frame, non_blocking=True)
+                self._uploaded.record(streams.upload)
+            with streams.on(streams.compute):
+                streams.compute.wait_event(self._uploaded)
+                self._start_computing(confidence)
+                self._computed.record(streams.compute)
+            with streams.on(streams.download):
+                streams.download.wait_event(self._computed)
+                self._host_result.bytes(confidence=confidence).copy_(
+                    self._result.bytes(confidence=confidence), non_blocking=True
+                )
+                self._downloaded.record(streams.download)
 
     def collect(self) -> Segmentation:
-        self.wait()
-        self._watch.lap("network")  # with the transfers and all else in the graph
-        result: Mask = self.result.numpy().copy()  # the next frame reuses the slot
-        if not result[-1]:
+        self._downloaded.synchronize()
+        self._watch.lap("network")  # with the transfers and both ends
+        result, only_labels = self._host_result, self._card.resized == "labels"
+        tallies = result.tallies.numpy()
+        if tallies.min() < 0:
+            if only_labels:
+                raise EngineError("the network gives a label that its YAML file lacks; add it")
             raise NotFiniteError
-        planes = result[:-2].reshape(2, *self.frame.shape[:2])
+        mask, confidence = result.mask.numpy().copy(), None
+        if self._has_confidence and not only_labels:
+            confidence = result.confidence.numpy().copy().view
         self._watch.lap("mask")
-        confidence = (lambda: planes[1]) if self._wants_confidence else None
-        return Segmentation(planes[0], confidence, self._watch.laps, int(result[-2]) / 255)
+        unsure_share = None if only_labels else min(1.0, float(tallies.sum()))
+        return Segmentation(mask, confidence, self._watch.laps, unsure_share)
+
+    def _start_computing(self, confidence: bool) -> None:
+        if self._graphs:
+            self._graphs[confidence]()
+        else:
+            with tuning():
+                self.compute(confidence)

@@ -1,0 +1,165 @@
+"""The Triton kernels before and after the network. Neither builds anything at the frame's size
+but its result.
+
+`row_at` and `column_at` hold, for each output row and column, its position in the source.
+"""
+
+import triton
+import triton.language as tl
+
+_INFINITY = tl.constexpr(float("inf"))
+
+
+@triton.jit
+def _neighbours(position, length):
+    """The indices on both sides of a position, and the weight of the second."""
+    before = position.to(tl.int32)
+    return before, tl.minimum(before + 1, length - 1), position - before
+
+
+@triton.jit
+def _between(line, left, right, share):
+    first = tl.load(line + left).to(tl.float32)
+    return first + (tl.load(line + right).to(tl.float32) - first) * share
+
+
+@triton.jit
+def _add_to_softmax(score, best, total):
+    """`total` sums exp(score - best) over the classes so far."""
+    ratio = tl.exp(-tl.abs(score - best))
+    return tl.where(score > best, total * ratio + 1, total + ratio)
+
+
+@triton.jit(do_not_specialize=["frame_width", "frame_height", "width", "height"])
+def normalise_frame(
+    frame,
+    image,
+    row_at,
+    column_at,
+    mean,
+    std,
+    frame_width,
+    frame_height,
+    width,
+    height,
+    BLOCK: tl.constexpr,
+):
+    """From HxWx3 bytes to the resized and normalised image, channels last."""
+    index = tl.minimum(tl.program_id(0) * BLOCK + tl.arange(0, BLOCK), 3 * width * height - 1)
+    pixel, channel = index // 3, index % 3
+    top, bottom, down = _neighbours(tl.load(row_at + pixel // width), frame_height)
+    left, right, across = _neighbours(tl.load(column_at + pixel % width), frame_width)
+    upper = _between(frame + 3 * frame_width * top + channel, 3 * left, 3 * right, across)
+    lower = _between(frame + 3 * frame_width * bottom + channel, 3 * left, 3 * right, across)
+    value = (upper + (lower - upper) * down - tl.load(mean + channel)) / tl.load(std + channel)
+    tl.store(image + index, value.to(image.dtype.element_ty))
+
+
+@triton.jit
+def _tally(
+    scores,
+    tallies,
+    tally_count,
+    rows,
+    columns,
+    class_stride,
+    row_stride,
+    column_stride,
+    UNSURE_BELOW: tl.constexpr,
+    CLASSES: tl.constexpr,
+    SOFTMAX: tl.constexpr,
+    CELLS: tl.constexpr,
+):
+    """This program's part of the share of unsure cells, or -1 if a score is not finite."""
+    unsure, faults = tl.zeros([CELLS], tl.float32), tl.zeros([CELLS], tl.float32)
+    first = tl.program_id(0) * CELLS
+    while first < rows * columns:
+        index = first + tl.arange(0, CELLS)
+        inside = index < rows * columns
+        cell = scores + index // columns * row_stride + index % columns * column_stride
+        best, total = tl.full([CELLS], -_INFINITY, tl.float32), tl.zeros([CELLS], tl.float32)
+        for channel in range(CLASSES):
+            score = tl.load(cell + channel * class_stride, inside, 0).to(tl.float32)
+            faults += tl.where(tl.abs(score) < _INFINITY, 0.0, 1.0)
+            total = _add_to_softmax(score, best, total)
+            best = tl.maximum(best, score)
+        unsure += tl.where(inside & ((1 / total if SOFTMAX else best) < UNSURE_BELOW), 1.0, 0.0)
+        first += tally_count * CELLS
+    share = tl.sum(unsure, 0) / (rows * columns)
+    tl.store(tallies + tl.program_id(0), tl.where(tl.sum(faults, 0) > 0, -1.0, share))
+
+
+@triton.jit(do_not_specialize=["tally_count", "rows", "columns", "width"])
+def finish_scores(
+    scores,
+    tallies,
+    mask,
+    confidence,
+    ids,
+    row_at,
+    column_at,
+    band_starts,
+    tally_count,
+    rows,
+    columns,
+    class_stride,
+    row_stride,
+    column_stride,
+    width,
+    UNSURE_BELOW: tl.constexpr,
+    CLASSES: tl.constexpr,
+    SOFTMAX: tl.constexpr,
+    CONFIDENCE: tl.constexpr,
+    CELLS: tl.constexpr,
+    ROWS: tl.constexpr,
+    COLUMNS: tl.constexpr,
+):
+    """The first `tally_count` programs look at the cells, and each other one fills a tile.
+
+    A tile lies in a band: at most `ROWS` pixel rows between the same two rows of cells. So a
+    column's four scores are read once for all of them.
+    """
+    tile = tl.program_id(0) - tally_count
+    if tile < 0:
+        _tally(
+            scores,
+            tallies,
+            tally_count,
+            rows,
+            columns,
+            class_stride,
+            row_stride,
+            column_stride,
+            UNSURE_BELOW,
+            CLASSES,
+            SOFTMAX,
+            CELLS,
+        )
+    else:
+        tiles_a_band = (width + COLUMNS - 1) // COLUMNS
+        band = band_starts + tile // tiles_a_band
+        start, end = tl.load(band), tl.load(band + 1)
+        y = start + tl.arange(0, ROWS)[:, None]
+        x = tile % tiles_a_band * COLUMNS + tl.arange(0, COLUMNS)[None, :]
+        top, bottom, _ = _neighbours(tl.load(row_at + start), rows)
+        down = tl.load(row_at + tl.minimum(y, end - 1)) - top
+        left, right, across = _neighbours(tl.load(column_at + tl.minimum(x, width - 1)), columns)
+        left, right = left * column_stride, right * column_stride
+
+        best = tl.full([ROWS, COLUMNS], -_INFINITY, tl.float32)
+        total, winner = tl.zeros([ROWS, COLUMNS], tl.float32), tl.zeros([ROWS, COLUMNS], tl.int32)
+        for channel in range(CLASSES):
+            plane = scores + channel * class_stride
+            upper = _between(plane + top * row_stride, left, right, across)
+            lower = _between(plane + bottom * row_stride, left, right, across)
+            score = upper + (lower - upper) * down
+            if CONFIDENCE and SOFTMAX:
+                total = _add_to_softmax(score, best, total)
+            winner = tl.where(score > best, tl.load(ids + channel).to(tl.int32), winner)
+            best = tl.maximum(best, score)
+
+        pixel, inside = y * width + x, (y < end) & (x < width)
+        tl.store(mask + pixel, winner.to(tl.uint8), inside)
+        if CONFIDENCE:
+            level = 255 * (1 / total if SOFTMAX else best) + 0.5
+            tl.store(confidence + pixel, level.to(tl.uint8), inside)

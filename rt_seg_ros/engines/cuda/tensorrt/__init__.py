@@ -1,0 +1,1 @@
+"""The same lanes and streams, with TensorRT computing."""

@@ -1,0 +1,51 @@
+"""The process that builds a plan, checks it against the reference, and only then keeps it."""
+
+import os
+import pickle
+import sys
+import threading
+from pathlib import Path
+
+import torch
+
+from rt_seg_ros.core.errors import EngineError
+from rt_seg_ros.core.process import run_program
+from rt_seg_ros.engines.cuda.tensorrt.graph import frame_graph, network_graph
+from rt_seg_ros.engines.cuda.tensorrt.orders import Order
+from rt_seg_ros.engines.cuda.tensorrt.plans import PlanEngine, build_plan
+from rt_seg_ros.engines.self_check import open_checked_slots
+
+
+def fulfil(order: Order) -> None:
+    weights, job, device, precisions = order
+    files = order.files()
+    torch.cuda.set_device(device)
+    network = network_graph(weights, job.input_size)
+    for precision, path in files.items():
+        path.parent.mkdir(parents=True, exist_ok=True)  # fail now rather than after the work
+        try:
+            plan = build_plan(frame_graph(network, weights, job, precision).SerializeToString())
+            open_checked_slots(PlanEngine(plan, weights.card, device, precision), weights, job)
+        except EngineError:
+            if precision == precisions[-1]:
+                raise
+        else:
+            unfinished = path.with_suffix(f".{os.getpid()}")  # another node may build it too
+            unfinished.write_bytes(plan)
+            unfinished.replace(path)
+            return
+
+
+def _end_with_the_parent() -> None:
+    os.read(sys.stdin.fileno(), 1)
+    os._exit(1)
+
+
+def main() -> int:
+    os.nice(10)
+    threading.Thread(target=_end_with_the_parent, daemon=True).start()
+    return run_program(lambda: fulfil(pickle.loads(Path(sys.argv[1]).read_bytes())))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,133 @@
+"""The PyTorch engine for GPUs as a whole: on a card, or else on a simulated one."""
+
+import sys
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+import torch
+from torch import nn
+
+from cuda_stand_in import simulated_gpu
+from cuda_support import GPU, NETWORKS, TwoLayers, assert_like_reference, blotches, tiny_weights
+from rt_seg_ros import Segmenter
+from rt_seg_ros.core.classes import CITYSCAPES
+from rt_seg_ros.core.sizes import Size
+from rt_seg_ros.engines.base import Job, NotFiniteError
+from rt_seg_ros.engines.cuda import slots
+from rt_seg_ros.engines.cuda.engine import OPTIMISATIONS, CudaEngine
+from rt_seg_ros.engines.cuda.fusion import PyramidProduct
+from rt_seg_ros.engines.self_check import check_engine
+from rt_seg_ros.models.blocks import global_average
+from rt_seg_ros.models.registry import build_network
+from rt_seg_ros.weights.card import Preprocessing, Weights
+from rt_seg_ros.weights.loading import choose_weights
+
+JOB = Job(Size(45, 27), Size(35, 33))
+FRAME = blotches(1, JOB.frame_size)
+
+
+def first_slot(weights, precision="fp32", without=(), job=JOB):
+    return CudaEngine(weights, GPU, precision, without).open_slots(job)[0]
+
+
+@pytest.mark.parametrize("model", NETWORKS)
+def test_each_network_gives_the_references_mask_once_fused(model, gpu, street):
+    weights = choose_weights(model, None)
+    engine = CudaEngine(weights, GPU, "fp16", ["triton", "graphs"])
+    engine.frames_in_flight = 0  # one slot is enough
+    check_engine(engine, weights, cv2.resize(street, (131, 83)), Size(101, 67))
+
+
+@pytest.mark.parametrize(
+    ("without", "card"),
+    [
+        ((), {}),
+        (("channels-last",), {"resized": "probabilities"}),
+        (OPTIMISATIONS, {"resized": "probabilities"}),
+        (("triton",), {"align_corners": True, "preprocessing": Preprocessing(align_corners=True)}),
+    ],
+)
+def test_optimisations_change_no_result(without, card, gpu):
+    weights = tiny_weights(**card)
+    result = first_slot(weights, without=without).run(FRAME, confidence=True)
+    assert 0 < result.unsure_share < 1
+    assert_like_reference(result, weights, FRAME, JOB.input_size)
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")  # the interpreter computes with numpy
+@pytest.mark.parametrize("without", [(), ("triton",)])
+def test_overflow_that_only_fp16_has_is_caught(without, gpu):
+    weights = tiny_weights()
+    weights.network.classifier.weight.data *= 5e3
+    weights.network.block.conv.weight.data *= 100
+    assert first_slot(weights, "fp32", ["triton"]).run(FRAME).mask.any()
+    with pytest.raises(NotFiniteError):
+        first_slot(weights, "fp16", without).run(FRAME)
+
+
+def test_a_large_frame_is_copied_whole_in_parts(gpu, monkeypatch):
+    monkeypatch.setattr(slots, "_LARGE_FRAME_BYTES", 0)
+    slot = first_slot(tiny_weights(), without=["triton"])
+    slot.load(FRAME[::-1, :, ::-1])
+    np.testing.assert_array_equal(slot.frame, FRAME[::-1, :, ::-1])
+
+
+def test_a_shortcut_that_broadcasts_is_not_fused(gpu):
+    class WithContext(TwoLayers):
+        def forward(self, image):
+            features = self.block(image)
+            return torch.relu(self.classifier(features) + global_average(features[:, :4]))
+
+    weights = Weights(WithContext().eval(), tiny_weights().card)
+    assert_like_reference(
+        first_slot(weights, without=["triton"]).run(FRAME), weights, FRAME, JOB.input_size
+    )
+
+
+@pytest.mark.parametrize("shape", [(13, 7), (2, 5), (12, 24)])
+def test_the_product_equals_pooling(shape):
+    features, levels = torch.randn(1, 5, *shape), (1, 2, 3, 6)
+    for bins, pooled in zip(levels, PyramidProduct(levels)(features), strict=True):
+        torch.testing.assert_close(pooled, nn.functional.adaptive_avg_pool2d(features, bins))
+
+
+def test_a_triton_that_cannot_compile_costs_neither_the_gpu_nor_fp16(monkeypatch, caplog):
+    kernels = pytest.importorskip("rt_seg_ros.engines.cuda.kernels")
+
+    class NoCompiler:
+        def __getitem__(self, grid):
+            raise OSError("Failed to find C compiler")
+
+    caplog.set_level("INFO")
+    monkeypatch.setattr("rt_seg_ros.segmenter.choose_weights", lambda *_: tiny_weights())
+    with simulated_gpu(), monkeypatch.context() as patch:
+        patch.setattr(kernels, "normalise_frame", NoCompiler())
+        engine = Segmenter().engine
+    assert str(engine) == "PyTorch on a simulated GPU (cuda:0) without triton, fp16"
+    assert "Failed to find C compiler" in caplog.text
+    assert "TensorRT is installed" in caplog.text
+
+
+def test_a_machine_without_triton_says_so(gpu, monkeypatch):
+    monkeypatch.setitem(sys.modules, "triton", None)
+    assert CudaEngine(tiny_weights(), GPU, "fp16").name.endswith("without triton")
+
+
+def test_the_papers_stdc1_stays_within_its_kernels_and_bytes():
+    """With `-s`, this prints the table of docs/gpu.md."""
+    pytest.importorskip("triton")
+    card = replace(tiny_weights().card, classes=CITYSCAPES)
+    weights, counts = Weights(build_network("stdc1", 19).eval(), card), []
+    for without in ((), ("triton",), ("triton", "cudnn-fusion")):
+        with simulated_gpu(executes=False, large_tiles=False) as simulated:
+            engine = CudaEngine(weights, GPU, "fp16", without)
+            engine.frames_in_flight = 0
+            engine.open_slots(Job(Size(2048, 1024), Size(1024, 512)))
+        with_confidence = simulated.graphs[1]
+        kernels = sum(each.kernels for each in with_confidence)
+        counts.append((kernels, round(sum(each.bytes for each in with_confidence) / 1e6)))
+        print("without", without, "kernels and MB:", counts[-1])
+    (kernels, megabytes), *_ = counts
+    assert 41 < kernels <= 80 and 148 < megabytes <= 270  # the convolutions alone need the least

@@ -41,7 +41,7 @@ def onnx_weights(folder, graph, **about):
 
     model = onnx.parser.parse_model(f'<ir_version: 8, opset_import: ["": 13]> g {graph}')
     onnx.save(model, folder / "net.onnx")
-    about = {"classes": ["a", "b", "c"], "mean": [90, 90, 90], "std": [50, 50, 50]} | about
+    about = {"classes": ["a", "b", "c"], "mean": [90.3, 90.6, 90.9], "std": [50, 50, 50]} | about
     (folder / "net.yaml").write_text(yaml.safe_dump({k: v for k, v in about.items() if v}))
     return load_weights(folder / "net.onnx")
 

@@ -3,7 +3,7 @@
 import ctypes
 from functools import partial
 from importlib.machinery import ModuleSpec
-from types import SimpleNamespace
+from types import ModuleType, SimpleNamespace
 
 import numpy as np
 
@@ -13,7 +13,7 @@ _MAGIC = b"plan"
 
 
 def module():
-    return SimpleNamespace(
+    vars(tensorrt := ModuleType("tensorrt")).update(
         __spec__=ModuleSpec("tensorrt", None),
         __version__="10.3.0",
         Logger=_Logger,
@@ -23,6 +23,7 @@ def module():
         BuilderFlag=SimpleNamespace(TF32=0),
         NetworkDefinitionCreationFlag=SimpleNamespace(STRONGLY_TYPED=1),
     )
+    return tensorrt
 
 
 class _Logger:

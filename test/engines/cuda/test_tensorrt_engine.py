@@ -10,14 +10,14 @@ import pytest
 from cuda_stand_in import simulated_gpu
 from cuda_support import GPU, assert_like_reference, blotches, onnx_weights
 from rt_seg_ros import Segmenter
-from rt_seg_ros.core.errors import SettingError
+from rt_seg_ros.core.errors import EngineError, SettingError
 from rt_seg_ros.core.sizes import Size
 from rt_seg_ros.engines.base import Job
 from rt_seg_ros.engines.cuda.tensorrt.orders import Builder, Order
+from rt_seg_ros.weights.hashes import weights_hash
 
 onnx = pytest.importorskip("onnx")
-
-from rt_seg_ros.engines.cuda.tensorrt import building
+building = pytest.importorskip("rt_seg_ros.engines.cuda.tensorrt.building")
 
 GRAPH = """(float[1,3,32,48] x) => (float[1,3,32,48] y) <float[3,1,1] w = {%s, 1, 1}>
 { y = Mul(x, w) }"""
@@ -141,13 +141,15 @@ def test_the_cache_tells_apart_external_data_sizes_and_precisions(weights, tmp_p
     (factors,) = model.graph.initializer
     factors.CopyFrom(onnx.numpy_helper.from_array(onnx.numpy_helper.to_array(factors), "w"))
     onnx.save(model, path, save_as_external_data=True, location="data", size_threshold=0)
-    order = Order(weights, JOB, GPU, ("fp16",))
+    order = Order(weights, weights_hash(weights), JOB, GPU, ("fp16",))
     files = [order.files()["fp16"]]
     assert order.files()["fp16"] in files
     files.append(order._replace(job=JOB._replace(frame_size=Size(9, 9))).files()["fp16"])
     files.append(order._replace(precisions=("fp16", "fp32")).files()["fp16"])
     (tmp_path / "data").write_bytes(bytes(12))
-    assert len({*files, order.files()["fp16"]}) == 4
+    assert len({*files, order._replace(digest=weights_hash(weights)).files()["fp16"]}) == 4
+    with pytest.raises(EngineError, match="has changed since it was loaded"):
+        building.fulfil(order)
 
 
 def test_an_absent_or_old_tensorrt_is_refused_with_its_remedy(weights, monkeypatch):

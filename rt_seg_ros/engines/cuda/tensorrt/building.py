@@ -10,18 +10,21 @@ import torch
 
 from rt_seg_ros.core.errors import EngineError
 from rt_seg_ros.core.process import run_program
+from rt_seg_ros.core.safe_files import write_file
 from rt_seg_ros.engines.cuda.tensorrt.graph import frame_graph, network_graph
 from rt_seg_ros.engines.cuda.tensorrt.orders import Order
 from rt_seg_ros.engines.cuda.tensorrt.plans import PlanEngine, build_plan
 from rt_seg_ros.engines.self_check import open_checked_slots
+from rt_seg_ros.weights.hashes import weights_hash
 
 
 def fulfil(order: Order) -> None:
-    weights, job, device, precisions = order
-    files = order.files()
+    weights, digest, job, device, precisions = order
+    if weights_hash(weights) != digest:
+        raise EngineError("the weights' file has changed since it was loaded")
     torch.cuda.set_device(device)
     network = network_graph(weights, job.input_size)
-    for precision, path in files.items():
+    for precision, path in order.files().items():
         path.parent.mkdir(parents=True, exist_ok=True)  # fail now rather than after the work
         try:
             plan = build_plan(frame_graph(network, weights, job, precision).SerializeToString())
@@ -30,9 +33,7 @@ def fulfil(order: Order) -> None:
             if precision == precisions[-1]:
                 raise
         else:
-            unfinished = path.with_suffix(f".{os.getpid()}")  # another node may build it too
-            unfinished.write_bytes(plan)
-            unfinished.replace(path)
+            write_file(path, plan)
             return
 
 

@@ -4,6 +4,7 @@ import logging
 import threading
 from collections.abc import Sequence
 from concurrent.futures import Future
+from functools import partial
 from weakref import WeakKeyDictionary
 
 import torch
@@ -13,6 +14,7 @@ from rt_seg_ros.engines.base import ClosedError, Engine, Job, Slot
 from rt_seg_ros.engines.cuda.tensorrt.orders import Builder, Order
 from rt_seg_ros.engines.cuda.tensorrt.plans import PlanEngine
 from rt_seg_ros.weights.card import Weights
+from rt_seg_ros.weights.hashes import weights_hash
 
 log = logging.getLogger(__name__)
 
@@ -33,8 +35,10 @@ class TensorRtEngine(Engine):
         *,
         wait: bool,
     ) -> None:
-        self._meanwhile, self._weights, self._wait = meanwhile, weights, wait
-        self._gpu, self._precisions = device, tuple(precisions)
+        self._meanwhile, self._wait = meanwhile, wait
+        self._order_for = partial(
+            Order, weights, weights_hash(weights), device=device, precisions=tuple(precisions)
+        )
         self._builder, self._closed = Builder(), False
         self._ordering, self._building = threading.Lock(), threading.Lock()
         self._plans: dict[Job, Future[PlanEngine]] = {}
@@ -96,7 +100,7 @@ class TensorRtEngine(Engine):
     def _fetch(self, job: Job) -> None:
         try:
             with self._building:  # two builds would spoil each other's timings
-                engine = self._load_or_build(Order(self._weights, job, self._gpu, self._precisions))
+                engine = self._load_or_build(self._order_for(job))
         except Exception as error:
             self._give_up(job, ClosedError() if self._closed else error)
         else:
@@ -115,7 +119,7 @@ class TensorRtEngine(Engine):
     def _load(self, order: Order) -> PlanEngine:
         for precision, path in order.files().items():
             if path.exists():
-                return PlanEngine(path.read_bytes(), self._weights.card, self._gpu, precision)
+                return PlanEngine(path.read_bytes(), order.weights.card, order.device, precision)
         raise EngineError("its build left no plan")
 
     def _give_up(self, job: Job, error: Exception) -> None:

@@ -17,13 +17,13 @@ from rt_seg_ros.core.folders import cache_folder
 from rt_seg_ros.engines.base import ClosedError, Job
 from rt_seg_ros.engines.cuda.tensorrt.plans import tensorrt_version
 from rt_seg_ros.weights.card import Weights
-from rt_seg_ros.weights.hashes import weights_hash
 
 _GRAPH_VERSION = 1  # raise it when graph.py changes what a plan takes or gives
 
 
 class Order(NamedTuple):
     weights: Weights
+    digest: str  # of the weights when they were loaded; an ONNX file can change afterwards
     job: Job
     device: torch.device
     precisions: tuple[str, ...]  # the first that passes its check is kept
@@ -32,7 +32,7 @@ class Order(NamedTuple):
         """By precision. Only a plan that has passed its check is ever there."""
         facts = (
             _GRAPH_VERSION,
-            weights_hash(self.weights),
+            self.digest,
             self.job,
             self.precisions,
             tensorrt_version(),

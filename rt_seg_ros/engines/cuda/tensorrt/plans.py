@@ -1,4 +1,4 @@
-"""All that touches TensorRT: building a plan, which is its word for a built engine, and running it."""
+"""All calls into TensorRT: building a plan, its word for a built engine, and running it."""
 
 from functools import cache, partial
 from typing import Any

@@ -23,6 +23,7 @@ from rt_seg_ros.weights.onnx_tensors import (
 )
 
 _SKY_TREES_ROAD = [(150, 190, 240)] * 3 + [(70, 95, 60)] + [(95, 95, 98)] * 4
+_COMMON_IDS = (0, 2, 8, 10)  # road, building, vegetation, sky
 
 
 def try_out(
@@ -60,7 +61,7 @@ def try_out(
         )
     if has_background and class_list.is_named:
         winners = result if axis is None else result.argmax(axis)
-        class_list = _with_background(class_list, first=_counts_from_one(winners.squeeze()))
+        class_list = _with_background(class_list, first=_counts_from_one(winners))
     network = OnnxNetwork(graph, takes, OnnxOutput(output, gives, axis), class_list)
     network.decode(result)
     return network
@@ -86,9 +87,9 @@ def _meaning_of_map(results: Sequence[Any], class_list: ClassList) -> Gives:
 
 
 def _counts_from_one(winners: Any) -> bool:
-    """Read as train ids, such a network sees a person or a wall in the sky, over a sidewalk."""
-    above, *_, below = (np.median(part) for part in np.array_split(winners, 4))
-    return above in (11, 3) and below == 1
+    """Read as train ids, such a network finds a street made of sidewalk, walls and people."""
+    shifted = [np.mean(winners == class_id + 1) for class_id in _COMMON_IDS]
+    return bool(sum(shifted) > 0.5 and np.count_nonzero(shifted) > 1)
 
 
 def _with_background(class_list: ClassList, *, first: bool) -> ClassList:

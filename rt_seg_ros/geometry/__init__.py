@@ -1,1 +1,1 @@
-"""From a mask to the world: a lidar's points, and the ground."""
+"""From a mask to the world: labels for a lidar's points, and the free ground."""

@@ -7,8 +7,15 @@ import numpy as np
 from rt_seg_ros.core.arrays import Mask
 from rt_seg_ros.core.classes import CITYSCAPES
 from rt_seg_ros.core.errors import InputError
+from rt_seg_ros.core.stamps import NANOSECONDS, stamp_of
+from rt_seg_ros.geometry.motion import Sweep
 
 UINT8, FLOAT32, FLOAT64 = 2, 7, 8  # PointField's codes
+
+_KINDS = {5: "i4", 6: "u4", FLOAT32: "f4", FLOAT64: "f8"}
+_TIME_FIELDS = ("t", "time", "timestamp", "time_stamp", "offset_time")
+_SHORTEST_RANGE = 0.05  # metres. Drivers put a ray without a return at or beside the origin.
+_LONGEST_SWEEP = 1.0  # seconds from the cloud's stamp
 
 _PACKED_COLORS = np.zeros(256, np.uint32)
 _PACKED_COLORS[: len(CITYSCAPES)] = [int.from_bytes(bytes(c.color), "big") for c in CITYSCAPES]
@@ -20,15 +27,45 @@ class Painted(NamedTuple):
 
 
 def coordinates(cloud: Any) -> Any:
-    """3xN, in the order of the cloud's points."""
+    """3xN, in the order of the cloud's points. A ray without a return is NaN."""
     fields = {field.name: field for field in cloud.fields}
     axes = []
     for name in "xyz":
         if name not in fields or fields[name].datatype not in (FLOAT32, FLOAT64):
             raise InputError(f"it has no floating-point field {name}; check the lidar driver")
-        kind = "f4" if fields[name].datatype == FLOAT32 else "f8"
-        axes.append(_field(cloud, fields[name].offset, _byte_order(cloud) + kind))
-    return np.array(axes, float).reshape(3, -1)
+        axes.append(_numbers(cloud, fields[name]))
+    points = np.array(axes, np.result_type(*axes, np.float32)).reshape(3, -1)
+    with np.errstate(all="ignore"):
+        squared = np.einsum("in,in->n", points, points)
+        points[:, np.flatnonzero((squared < _SHORTEST_RANGE**2) | (squared == np.inf))] = np.nan
+    return points
+
+
+def sweep_of(cloud: Any, points: Any) -> Sweep:
+    """Drivers count seconds or nanoseconds, from the stamp or from the epoch."""
+    stamp = stamp_of(cloud)
+    field = next((each for each in cloud.fields if each.name in _TIME_FIELDS), None)
+    if field is None:
+        return Sweep(stamp, stamp)
+    if field.datatype not in _KINDS:
+        raise InputError(f"its field {field.name} is too small to hold times; set deskew to false")
+    times = _numbers(cloud, field).astype(float).ravel()
+    measured = times[np.isfinite(points[0]) & np.isfinite(times)]
+    first, last = (measured.min(), measured.max()) if len(measured) else (0, 0)
+    if first == last:
+        return Sweep(stamp, stamp)
+    # Only nanoseconds count to a million within a scan.
+    ends = np.array([first, last]) / (NANOSECONDS if last - first > 1e6 else 1)
+    offsets = min(ends, ends - stamp / NANOSECONDS, key=lambda each: abs(each).max())
+    if abs(offsets).max() > _LONGEST_SWEEP:
+        raise InputError(
+            f"its field {field.name} runs from {first:g} to {last:g}, which as seconds or "
+            "nanoseconds is not near its stamp; check the lidar's clock, or set deskew to false"
+        )
+    with np.errstate(all="ignore"):
+        progress = ((times - first) / (last - first)).astype(points.dtype)
+    start, end = (stamp + round(offset * NANOSECONDS) for offset in offsets)
+    return Sweep(start, end, progress)
 
 
 def paint(cloud: Any, labels: Mask) -> Painted:
@@ -42,9 +79,13 @@ def paint(cloud: Any, labels: Mask) -> Painted:
     }
     painted: Any = np.zeros(len(labels), np.dtype(layout))  # type: ignore[call-overload]
     painted.reshape(cloud.height, cloud.width)["point"] = _field(cloud, 0, f"V{cloud.point_step}")
-    painted["rgb"], painted["label"] = _PACKED_COLORS[labels], labels
+    painted["rgb"], painted["label"] = _PACKED_COLORS.take(labels), labels
     added = [("rgb", rgb_offset, FLOAT32), ("label", rgb_offset + 4, UINT8)]
     return Painted(painted.view(np.uint8).reshape(len(labels), rgb_offset + 8), added)
+
+
+def _numbers(cloud: Any, field: Any) -> Any:
+    return _field(cloud, field.offset, _byte_order(cloud) + _KINDS[field.datatype])
 
 
 def _byte_order(cloud: Any) -> str:

@@ -1,11 +1,11 @@
 """Rigid transforms as 4x4 matrices."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from rt_seg_ros.core.errors import SettingError
+from rt_seg_ros.core.errors import InputError, SettingError
 
 
 def from_pose(translation: Sequence[float], quaternion: Sequence[float]) -> Any:
@@ -17,47 +17,46 @@ def from_pose(translation: Sequence[float], quaternion: Sequence[float]) -> Any:
     return matrix
 
 
-def parse_transform(text: str) -> Any:
+def from_message(translation: Any, rotation: Any) -> Any:
+    """From the two halves of a geometry_msgs Pose or Transform."""
+    t, q = translation, rotation
+    numbers = [t.x, t.y, t.z, q.x, q.y, q.z, q.w]
+    if not _is_pose(numbers):
+        raise InputError("its pose holds NaN or no unit quaternion; check its publisher")
+    return from_pose(numbers[:3], numbers[3:])
+
+
+def parse_transform(name: str, text: str) -> Any:
+    """The value of the parameter `name`; None if it is empty."""
+    if not text.strip():
+        return None
+    words = text.translate(str.maketrans("[](),;", "      ")).split()
     try:
-        numbers = np.array(text.strip("[] ").replace(",", " ").split(), float)
+        numbers = [float(word) for word in words]
     except ValueError:
-        numbers = np.array([])
-    if np.isfinite(numbers).all():
-        if len(numbers) == 7 and abs(np.linalg.norm(numbers[3:]) - 1) < 0.01:
-            return from_pose(list(numbers[:3]), list(numbers[3:]))
-        if len(numbers) == 12 or list(numbers[12:]) == [0, 0, 0, 1]:
-            matrix = np.vstack([numbers[:12].reshape(3, 4), [0, 0, 0, 1]])
-            if np.allclose(matrix[:3, :3] @ matrix[:3, :3].T, np.eye(3), atol=0.01):
-                return matrix
+        numbers = []
+    if _is_pose(numbers):
+        return from_pose(numbers[:3], numbers[3:])
+    if np.isfinite(numbers).all() and (len(numbers) == 12 or numbers[12:] == [0, 0, 0, 1]):
+        matrix = np.reshape([*numbers[:12], 0, 0, 0, 1], (4, 4))
+        rotation = matrix[:3, :3]
+        if np.allclose(rotation @ rotation.T, np.eye(3), atol=0.01) and np.linalg.det(rotation) > 0:
+            return matrix
     raise SettingError(
-        f"lidar_to_camera is {text!r}; valid values: x y z qx qy qz qw with a unit quaternion, "
+        f"{name} is {text!r}; valid values: x y z qx qy qz qw with a unit quaternion, "
         "or the rows of a rigid 3x4 or 4x4 matrix"
     )
 
 
-class StaticTransforms:
-    """The tree on /tf_static."""
+def transformed(matrix: Any, points: Any) -> Any:
+    """3xN `points`, in their own precision."""
+    rows = matrix[:3].astype(points.dtype)
+    with np.errstate(all="ignore"):  # points may be infinite
+        result = rows[:, :3] @ points
+        result += rows[:, 3:]
+    return result
 
-    def __init__(self) -> None:
-        self._parents: dict[str, tuple[str, Any]] = {}
 
-    def add(self, transforms: Iterable[Any]) -> None:
-        for each in transforms:
-            t, q = each.transform.translation, each.transform.rotation
-            pose = from_pose((t.x, t.y, t.z), (q.x, q.y, q.z, q.w))
-            self._parents[each.child_frame_id.lstrip("/")] = each.header.frame_id.lstrip("/"), pose
-
-    def between(self, source: str, target: str) -> Any:
-        """Maps points in `source` to `target`. None if the two are not connected."""
-        from_source, from_target = self._ancestors(source), self._ancestors(target)
-        common = next((frame for frame in from_source if frame in from_target), None)
-        return None if common is None else np.linalg.inv(from_target[common]) @ from_source[common]
-
-    def _ancestors(self, frame: str) -> dict[str, Any]:
-        frame, matrix = frame.lstrip("/"), np.eye(4)
-        found = {}
-        while frame not in found:
-            found[frame] = matrix
-            frame, pose = self._parents.get(frame, (frame, np.eye(4)))
-            matrix = pose @ matrix
-        return found
+def _is_pose(numbers: list[float]) -> bool:
+    is_whole = len(numbers) == 7 and np.isfinite(numbers).all()
+    return bool(is_whole and abs(np.linalg.norm(numbers[3:]) - 1) < 0.01)

@@ -1,19 +1,20 @@
 import re
 import shutil
-from dataclasses import fields
 from itertools import islice
 
 import pytest
 import yaml
 
-from rt_seg_ros.ros.painter.parameters import PainterParameters
+from rt_seg_ros.ros.free_space import parameters as free_space
+from rt_seg_ros.ros.painter import parameters as painter
 from rt_seg_ros.ros.segmentation import parameters
 from rt_seg_ros.sources.opening import open_footage
 from support import ROOT, assert_road_and_sky, shared
 
 
 @pytest.mark.parametrize(
-    ("name", "known"), [("stdc", parameters.ALL), ("lidar_painter", fields(PainterParameters))]
+    ("name", "known"),
+    [("stdc", parameters.ALL), ("lidar_painter", painter.ALL), ("free_space", free_space.ALL)],
 )
 def test_a_config_file_shows_every_parameter_at_its_default(name, known):
     config = yaml.safe_load((ROOT / f"config/{name}.yaml").read_text())["/**"]["ros__parameters"]

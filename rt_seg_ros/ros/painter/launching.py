@@ -1,28 +1,24 @@
 """Behind the lidar painter's launch file."""
 
-from dataclasses import fields
-
 from launch import LaunchContext, LaunchDescription
 from launch_ros.actions import Node
 
-from rt_seg_ros.ros.launching import launch_description, launched_node
-from rt_seg_ros.ros.painter.parameters import PainterParameters
+from rt_seg_ros.ros import launching
+from rt_seg_ros.ros.painter.parameters import ALL
 
-_TOPICS = {
-    "cloud_topic": "points",
-    "mask_topic": "segmentation/mask",
-    "camera_info_topic": "camera/camera_info",
-}
+_NAME = "lidar_painter"
+_TOPICS = {"cloud_topic": "points", "odom_topic": "odom"}
+_CAMERA_TOPICS = {"mask_topic": "segmentation/mask", "camera_info_topic": "camera/camera_info"}
 
 
 def painter_launch(*, defaults: str) -> LaunchDescription:
     def nodes(context: LaunchContext) -> list[Node]:
-        given = context.launch_configurations
+        given, cameras = context.launch_configurations, launching.launched_cameras(context, _NAME)
         remappings = [(ours, given[name]) for name, ours in _TOPICS.items() if given[name]]
-        return [
-            launched_node(context, "lidar_painter", "lidar_painter", known, defaults, remappings)
-        ]
+        for name, ours in _CAMERA_TOPICS.items():
+            remappings += launching.camera_remappings(context, name, ours, cameras)
+        return [launching.launched_node(context, _NAME, _NAME, ALL, defaults, remappings)]
 
-    known = fields(PainterParameters)
     extra = {name: f"Empty for {topic}" for name, topic in _TOPICS.items()}
-    return launch_description(known, extra, nodes)
+    extra |= {name: f"One per camera; empty for {topic}" for name, topic in _CAMERA_TOPICS.items()}
+    return launching.launch_description(ALL, extra, nodes)

@@ -1,24 +1,15 @@
-"""`lidar_painter`. It imports late, so that signals and missing libraries are handled."""
+"""The executable `lidar_painter`."""
 
-import os
-import sys
-import threading
 from typing import NoReturn
 
-from rt_seg_ros.ros.lifetime import run_until_signalled, spin
+from rt_seg_ros.ros.single_threaded import run_single_threaded
 
 
 def main() -> NoReturn:
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin; one is faster here
-    run_until_signalled(_serve)
+    run_single_threaded(_import_node)
 
 
-def _serve(stop: threading.Event) -> None:
-    from rclpy.executors import SingleThreadedExecutor
-
+def _import_node() -> type:
     from rt_seg_ros.ros.painter.node import PainterNode
-    from rt_seg_ros.ros.session import ros_node
 
-    with ros_node(PainterNode, sys.argv) as node:
-        node.start()
-        spin(SingleThreadedExecutor(), node, stop, lambda: None)
+    return PainterNode

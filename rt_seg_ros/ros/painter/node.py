@@ -1,29 +1,35 @@
-"""Labels each point of a cloud with the class that the camera sees there."""
+"""Labels each point of a cloud with the class that a camera sees there."""
 
 import logging
 import time
+from functools import partial
 from typing import Any
 
 import numpy as np
 from rclpy.node import Node
-from rclpy.qos import DurabilityPolicy, QoSProfile
-from sensor_msgs.msg import CameraInfo, Image, PointCloud2, PointField
+from sensor_msgs.msg import Image, PointCloud2
 
 from rt_seg_ros.core.arrays import Mask
 from rt_seg_ros.core.classes import UNLABELLED
 from rt_seg_ros.core.errors import InputError, SettingError
-from rt_seg_ros.geometry.clouds import coordinates, paint
-from rt_seg_ros.geometry.pairing import Pairing
-from rt_seg_ros.geometry.projection import Projector
-from rt_seg_ros.geometry.transforms import StaticTransforms, parse_transform
-from rt_seg_ros.images.messages import decode_mask
-from rt_seg_ros.ros.declaring import declare
-from rt_seg_ros.ros.messages import with_data
-from rt_seg_ros.ros.painter.parameters import PainterParameters
-from rt_seg_ros.ros.session import Throttled, log_through, steady_timer
+from rt_seg_ros.core.stamps import stamp_of
+from rt_seg_ros.geometry.clouds import coordinates
+from rt_seg_ros.geometry.pairing import Pairing, Waiting
+from rt_seg_ros.ros.cameras import camera_names
+from rt_seg_ros.ros.declaring import check_given_parameters, declare
+from rt_seg_ros.ros.levels import Level, Status
+from rt_seg_ros.ros.painter.messages import painted_message
+from rt_seg_ros.ros.painter.odometry import LidarMotion
+from rt_seg_ros.ros.painter.parameters import PainterParameters, ViewParameters
+from rt_seg_ros.ros.painter.view import View, lost
+from rt_seg_ros.ros.session import log_through, steady_timer
+from rt_seg_ros.ros.status import StatusPublisher
 from rt_seg_ros.ros.subscription import MatchingSubscription
+from rt_seg_ros.ros.tf import Tf
+from rt_seg_ros.ros.troubles import SILENCE_ALLOWED, Troubles
 
 _DEADLINE_CHECK_PERIOD = 0.05  # seconds
+_COUNTED = ("received", "published", "unlabelled", "rejected", "lost")
 
 log = logging.getLogger(__name__)
 
@@ -36,92 +42,86 @@ class PainterNode(Node):
         log_through(self)
 
     def start(self) -> None:
-        self._settings = declare(self, PainterParameters())
-        self._pairing = Pairing(self._settings.max_skew, self._settings.max_wait)
-        self._info: CameraInfo | None = None
-        self._tree, self._fixed_transform = StaticTransforms(), None
-        if self._settings.lidar_to_camera:
-            self._fixed_transform = parse_transform(self._settings.lidar_to_camera)
-        else:
-            self._subscribe_to_static_transforms()
-        self._warn = Throttled(log, 5)
+        self._settings = settings = declare(self, PainterParameters())
+        self._troubles, tf = Troubles(log), Tf(self)
+        self._views = [
+            View(self, name, each, tf, self._troubles, partial(self._on_mask, index))
+            for index, (name, each) in enumerate(self._declare_views().items())
+        ]
+        check_given_parameters(self)
+        self._motion = LidarMotion(self, settings, tf, self._troubles)
+        self._pairing = Pairing(settings.max_skew, settings.max_wait, len(self._views))
+        self._counts, self._last_arrival = dict.fromkeys(_COUNTED, 0), time.monotonic()
         self._publisher = self.create_publisher(PointCloud2, "segmentation/points", 5)
-        self._infos = MatchingSubscription(self, CameraInfo, "camera/camera_info", self._on_info)
-        self._masks = MatchingSubscription(self, Image, "segmentation/mask", self._on_mask, depth=5)
-        clouds = MatchingSubscription(self, PointCloud2, "points", self._on_cloud, depth=5)
-        steady_timer(self, _DEADLINE_CHECK_PERIOD, self._publish_ready)
-        log.info("Waiting for clouds on %s", clouds.topic)
-
-    def _subscribe_to_static_transforms(self) -> None:
-        try:
-            from tf2_msgs.msg import TFMessage
-        except ImportError as error:
-            raise SettingError(
-                "/tf_static needs tf2_msgs; install it, or set lidar_to_camera"
-            ) from error
-        latched = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-        self.create_subscription(
-            TFMessage, "/tf_static", lambda message: self._tree.add(message.transforms), latched
+        self._clouds = MatchingSubscription(
+            self, PointCloud2, "points", self._on_cloud, depth=5, on_lost=self._on_lost
         )
+        steady_timer(self, _DEADLINE_CHECK_PERIOD, self._publish_ready)
+        StatusPublisher(self, self._report)
+        log.info("Waiting for clouds on %s", self._clouds.topic)
 
-    def _on_info(self, info: CameraInfo) -> None:
-        self._info = info
+    def _declare_views(self) -> dict[str, ViewParameters]:
+        names, common = camera_names(self._settings.cameras), declare(self, ViewParameters())
+        if len(names) > 1 and common.lidar_to_camera:
+            raise SettingError(
+                f"lidar_to_camera fits one camera only; set {names[0]}.lidar_to_camera and so on"
+            )
+        return {
+            name: declare(self, common, prefix=f"{name}.") if name else common for name in names
+        }
 
-    def _on_mask(self, mask: Image) -> None:
-        self._pairing.add_mask(mask)
+    def _on_mask(self, camera: int, mask: Image) -> None:
+        self._pairing.add_mask(camera, mask, time.monotonic())
         self._publish_ready()
 
     def _on_cloud(self, cloud: PointCloud2) -> None:
+        self._counts["received"] += 1
+        self._last_arrival = time.monotonic()
         if self._publisher.get_subscription_count():
-            self._pairing.add_cloud(cloud, time.monotonic())
+            self._pairing.add_cloud(cloud, self._last_arrival)
             self._publish_ready()
 
+    def _on_lost(self, count: int) -> None:
+        self._counts["lost"] += count
+        self._troubles.note("lost", Level.WARN, lost("Clouds", self._clouds.topic))
+
     def _publish_ready(self) -> None:
-        for cloud, mask in self._pairing.take_ready(time.monotonic()):
+        for ready in self._pairing.take_ready(time.monotonic()):
             try:
-                points = coordinates(cloud)
+                points = coordinates(ready.cloud)
             except InputError as error:
-                self._warn(f"Skipped a cloud: {error}")
+                self._counts["rejected"] += 1
+                self._troubles.note("rejected", Level.ERROR, f"Skipped a cloud: {error}")
                 continue
+            self._publisher.publish(painted_message(ready.cloud, self._labels(ready, points)))
+            self._counts["published"] += 1
+
+    def _labels(self, ready: Waiting, points: Any) -> Mask:
+        """The first camera that sees a point labels it."""
+        cloud, frame = ready.cloud, ready.cloud.header.frame_id
+        sweep, labels = self._motion.sweep(cloud, points), None
+        for index, view in enumerate(self._views):
+            mask, occlusion = ready.matches[index].mask, self._settings.occlusion
             try:
-                labels = self._labels(points, cloud.header.frame_id, mask)
+                if mask is None:
+                    raise InputError(view.why_no_mask(cloud, ready.matches[index]))
+                motion = self._motion.until(stamp_of(mask), sweep, frame)
+                seen = view.labels(mask, points, frame, motion, occlusion=occlusion)
             except InputError as error:
-                self._warn(f"A cloud stays unlabelled: {error}")
-                labels = np.full(points.shape[1], UNLABELLED, np.uint8)
-            self._publisher.publish(painted_message(cloud, labels))
+                kind = f"{view.name} {'unpaired' if mask is None else 'unusable'}"
+                by = view.name and f" by {view.name}"
+                level = Level.WARN if mask is None else Level.ERROR
+                self._troubles.note(kind, level, f"A cloud stays unlabelled{by}: {error}")
+                continue
+            labels = seen if labels is None else np.where(labels == UNLABELLED, seen, labels)
+        self._counts["unlabelled"] += labels is None
+        return np.full(points.shape[1], UNLABELLED, np.uint8) if labels is None else labels
 
-    def _labels(self, points: Any, lidar_frame: str, mask: Image | None) -> Mask:
-        if mask is None:
-            raise InputError(
-                f"no mask on {self._masks.topic} is within max_skew of it; check that the camera "
-                "runs and shares the lidar's clock"
-            )
-        if self._info is None:
-            raise InputError(f"nothing has come on {self._infos.topic}; set camera_info_topic")
-        to_camera, camera_frame = self._fixed_transform, self._info.header.frame_id
-        if to_camera is None:
-            to_camera = self._tree.between(lidar_frame, camera_frame)
-        if to_camera is None:
-            raise InputError(
-                f"/tf_static does not connect {lidar_frame!r} to {camera_frame!r}; "
-                "publish that transform, or set lidar_to_camera"
-            )
-        projector = Projector(self._info, to_camera, rectified=self._settings.rectified)
-        return projector.labels(points, decode_mask(mask))
-
-
-def painted_message(cloud: PointCloud2, labels: Mask) -> PointCloud2:
-    data, added = paint(cloud, labels)
-    fields = [field for field in cloud.fields if field.name not in ("label", "rgb")]
-    fields += [PointField(name=name, offset=at, datatype=kind, count=1) for name, at, kind in added]
-    painted = PointCloud2(
-        header=cloud.header,
-        height=cloud.height,
-        width=cloud.width,
-        fields=fields,
-        is_bigendian=cloud.is_bigendian,
-        point_step=data.shape[1],
-        row_step=data.shape[1] * cloud.width,
-        is_dense=cloud.is_dense,
-    )
-    return with_data(painted, data)
+    def _report(self) -> list[Status]:
+        values = {f"clouds_{kind}": count for kind, count in self._counts.items()}
+        values["masks_lost"] = sum(view.masks_lost for view in self._views)
+        status = self._troubles.status(self._clouds.topic, {**values, "motion": self._motion.state})
+        silence = time.monotonic() - self._last_arrival
+        if silence > SILENCE_ALLOWED:
+            status = status._replace(level=Level.ERROR, message=f"no cloud for {silence:.0f} s")
+        return [status]

@@ -1,96 +1,125 @@
+import signal
+
 import numpy as np
 import pytest
 
-from lidar_support import LAYOUTS, cloud_fields, info_fields, record_type
-from ros_support import (
-    BEST_EFFORT,
-    RELIABLE,
-    Image,
-    PointCloud2,
-    cloud_message,
-    frame,
-    node_command,
-    running,
-)
-from rt_seg_ros.core.errors import InputError
-from rt_seg_ros.geometry.clouds import coordinates
-from rt_seg_ros.ros.painter.node import painted_message
+from rig_support import LATCHED, Rig, labels_of, stamped, transforms
+from ros_support import ERROR, OK, WARN, PointCloud2, node_command, running
+from scene_support import OPTICAL, POLE, Box, Street, as_text, optical, pose
 
-POINTS = np.random.default_rng(0).normal(size=(12, 3)).astype(np.float32)
-POINTS[5] = np.nan
+LEFT_AND_RIGHT = np.tile(np.uint8([3, 4]).repeat(320), (360, 1))
+POINTS = [(9, 1, 0), (9, -1, 0), (-9, 1, 0), (0, 0, 0)]
+FORWARD, BACKWARD = (as_text(np.linalg.inv(optical(-0.5, yaw=yaw))) for yaw in (0, 180))
 
 
-@pytest.mark.parametrize("driver", LAYOUTS)
-@pytest.mark.parametrize("shape", [{}, {"height": 3, "row_padding": 5}, {"big_endian": True}])
-def test_a_drivers_fields_survive_beside_label_and_rgb(driver, shape):
-    cloud = cloud_message(cloud_fields(POINTS, driver, **shape))
-    np.testing.assert_array_equal(coordinates(cloud).T, POINTS)
+class Painter(Rig):
+    def __init__(self, peer, namespace):
+        super().__init__(peer, namespace)
+        self.painted = self.listen("points", PointCloud2)
 
-    painted = painted_message(cloud, np.uint8([0, 10, 255] * 4))
+    def command(self, *parameters):
+        return node_command(*parameters, namespace=self.namespace, executable="lidar_painter")
 
-    assert (painted.height, painted.fields[:-2]) == (cloud.height, cloud.fields)
-    assert len(painted.data) == painted.row_step * painted.height
-    np.testing.assert_array_equal(coordinates(painted).T, POINTS)
-    records = np.frombuffer(painted.data, record_type(painted))
-    assert records["intensity"].tolist() == list(range(12))
-    assert records["label"].tolist() == [0, 10, 255] * 4
-    assert records["rgb"][:3].astype("<f4").view("<u4").tolist() == [0x804080, 0x4682B4, 0]
+    def paints(self, wanted, step):
+        self.answer(self.painted, step, lambda cloud: labels_of(cloud).tolist() == wanted)
 
+    def says(self, level, cause, step):
+        def is_said():
+            status = self.health("lidar_painter")
+            return status["level"] == level and cause in status["text"]
 
-def test_empty_clouds_pass_and_short_ones_are_refused():
-    empty = cloud_message(cloud_fields(POINTS))
-    empty.data = empty.data[:100]
-    with pytest.raises(InputError, match="do not fit its 100 bytes"):
-        coordinates(empty)
-    empty.width = 0
-    assert coordinates(empty).shape == (3, 0)
-    assert painted_message(empty, np.uint8([])).width == 0
+        self.until(is_said, step)
+
+    def usual(self, later=0, **info):
+        self.info(**info)
+        self.cloud(POINTS)
+        self.mask(LEFT_AND_RIGHT, later=later)
 
 
-def test_sensor_msgs_py_reads_it():
-    point_cloud2 = pytest.importorskip("sensor_msgs_py.point_cloud2")
-    painted = painted_message(cloud_message(cloud_fields(POINTS)), np.arange(12, dtype=np.uint8))
-    read = point_cloud2.read_points(painted, ["x", "label"])
-    np.testing.assert_array_equal([read["x"], read["label"]], [POINTS[:, 0], range(12)])
+def test_each_fault_is_named_and_passes(peer, tmp_path):
+    rig = Painter(peer, "/faults")
+    with running(rig.command(f"lidar_to_camera:={FORWARD}", "max_wait:=0.2"), tmp_path) as node:
+        rig.says(WARN, "no mask has come on /faults/segmentation/mask", lambda: rig.cloud(POINTS))
+        rig.says(ERROR, "no CameraInfo", lambda: (rig.mask(LEFT_AND_RIGHT), rig.cloud(POINTS)))
+        rig.paints([3, 4, 255, 255], rig.usual)
+
+        rig.paints([255] * 4, lambda: rig.usual(d=[np.nan] * 5))
+        rig.says(ERROR, "CameraInfo holds NaN", lambda: rig.usual(d=[np.nan] * 5))
+        shifted = [1024.0, 0.0, 400.0, 0.0, 1024.0, 360.0, 0.0, 0.0, 1.0]
+        binned = {"width": 1280, "height": 720, "k": shifted, "binning_x": 2, "binning_y": 2}
+        rig.paints([3, 3, 255, 255], lambda: rig.usual(**binned))
+        rig.says(WARN, "the masks are too far apart", lambda: rig.usual(later=0.3))
+        rig.says(WARN, "shares the lidar's clock", lambda: rig.usual(later=10**6))
+        rig.says(OK, "OK", rig.usual)
+        rig.says(ERROR, "no cloud for", lambda: None)
+    assert node.process.returncode == 0
 
 
-def test_cv_bridge_reads_our_images(street):
-    bridge = pytest.importorskip("cv_bridge").CvBridge()
-    for pixels in (street[:, :333], street[:, :333, 0]):
-        np.testing.assert_array_equal(bridge.imgmsg_to_cv2(frame(pixels)), pixels)
+def test_every_cloud_under_load_is_published_or_counted(peer, tmp_path):
+    rig = Painter(peer, "/load")
+    with running(rig.command(f"lidar_to_camera:={FORWARD}"), tmp_path) as node:
+        rig.paints([3, 4, 255, 255], rig.usual)
+        rig.says(ERROR, "no cloud for", lambda: None)
+        before, logged = rig.health("lidar_painter"), len(node.log)
+        node.process.send_signal(signal.SIGSTOP)
+        for _ in range(30):
+            rig.now += 0.2
+            rig.usual()
+        node.process.send_signal(signal.SIGCONT)
+
+        def more(kind):
+            return int(rig.health("lidar_painter")[kind]) - int(before[kind])
+
+        peer.wait_for(lambda: more("clouds_published") + more("clouds_lost") == 30)
+        assert more("clouds_lost") > 0
+    assert "Clouds on /load/points are lost before they reach the painter" in node.log
+    assert "clock" not in node.log[logged:]
 
 
-def test_the_transform_comes_from_tf_static(peer, tmp_path):
-    messages = pytest.importorskip("tf2_msgs.msg")
-    from geometry_msgs.msg import TransformStamped
-    from rclpy.qos import DurabilityPolicy, QoSProfile
-    from sensor_msgs.msg import CameraInfo
+def test_two_cameras_paint_one_cloud_and_one_may_fail(peer, tmp_path):
+    rig = Painter(peer, "/two")
+    poses = f"front.lidar_to_camera:={FORWARD}", f"rear.lidar_to_camera:={BACKWARD}"
 
-    mask = frame(np.tile(np.uint8([3, 4]).repeat(320), (360, 1)))
-    cloud = cloud_message(cloud_fields([(9, 1, 0), (9, -1, 0), (-9, 0, 0)]))
-    cloud.header.stamp, cloud.header.frame_id = mask.header.stamp, "lidar"
-    pose = TransformStamped(header=cloud.header, child_frame_id=mask.header.frame_id)
-    q = pose.transform.rotation
-    q.x, q.y, q.z, q.w = -0.5, 0.5, -0.5, 0.5
-    latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-    publish = peer.node.create_publisher
-    publish(messages.TFMessage, "/tf_static", latched).publish(
-        messages.TFMessage(transforms=[pose])
+    def step(cameras):
+        rig.cloud(POINTS)
+        for shift, camera in enumerate(cameras):
+            rig.info(camera)
+            rig.mask(LEFT_AND_RIGHT + 5 * shift, camera)
+
+    with running(rig.command("cameras:=front,rear", *poses), tmp_path):
+        rig.paints([3, 4, 9, 255], lambda: step(["front/", "rear/"]))
+        rig.paints([3, 4, 255, 255], lambda: step(["front/"]))
+        rig.says(WARN, "unlabelled by rear: no mask has come", lambda: step(["front/"]))
+
+
+def test_odometry_and_tf_keep_labels_on_their_poles_at_15_metres_a_second(peer, tmp_path):
+    pytest.importorskip("tf2_msgs")
+    from nav_msgs.msg import Odometry
+
+    rig = Painter(peer, "/moving")
+    street = Street(
+        *(Box(POLE, (x, x + 0.3), (y, y + 0.3), (0, 4)) for x, y in [(12, 3), (14, -4)])
     )
-    feeds = [
-        (
-            publish(CameraInfo, "/camera/camera_info", BEST_EFFORT),
-            CameraInfo(header=mask.header, **vars(info_fields())),
-        ),
-        (publish(Image, "/segmentation/mask", RELIABLE), mask),
-        (publish(PointCloud2, "/points", BEST_EFFORT), cloud),
-    ]
-    painted = peer.listen("/segmentation/points", kind=PointCloud2)
+    points, truth, progress = street.scan(lambda done: pose(1.5 * done, z=1.8))
+    mask = street.mask(optical(1.5, 0, 1.8))
 
-    def labels():
-        return (
-            painted and np.frombuffer(painted[-1].data, record_type(painted[-1]))["label"].tolist()
-        )
+    def step(*, odometry):
+        for offset in (-0.1, 0.05, 0.2) if odometry else ():
+            message = Odometry(header=stamped(rig.now + offset), child_frame_id="base_link")
+            message.pose.pose.position.x = 15 * offset
+            rig.send("odom", message)
+        rig.info()
+        rig.cloud(points, times=0.1 * progress)
+        rig.mask(mask, later=0.1)
 
-    with running(node_command(executable="lidar_painter"), tmp_path):
-        peer.wait_for(lambda: labels() == [3, 4, 255], lambda: [p.publish(m) for p, m in feeds])
+    def right(cloud):
+        return (labels_of(cloud)[truth == POLE] == POLE).mean()
+
+    mounts = transforms(0, "base_link", "lidar", (0, 0, 1.8), (0, 0, 0, 1))
+    mounts.transforms += transforms(0, "base_link", "optical", (0, 0, 1.8), OPTICAL).transforms
+    rig.send("/tf_static", mounts, LATCHED)
+    with running(rig.command(), tmp_path):
+        still = rig.answer(rig.painted, lambda: step(odometry=False), lambda c: 0 in labels_of(c))
+        assert right(still) < 0.7
+        rig.answer(rig.painted, lambda: step(odometry=True), lambda cloud: right(cloud) > 0.9)
+        rig.says(WARN, "Motion is not compensated: the odometry", lambda: step(odometry=False))

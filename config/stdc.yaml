@@ -2,12 +2,15 @@
 /**:
   ros__parameters:
     model: stdc1          # or stdc2, which needs weights
-    weights: ""           # cityscapes, or a file; empty for the bundled starter weights
-    input_width: 0        # both 0: the pixel count that the weights were scored at,
-    input_height: 0       # in the camera's shape
+    weights: ""           # fast, cityscapes, or a file; empty for the bundled weights
+    input_size: ""        # 1024x512, or a width; empty to suit the weights and the camera
+    input_width: 0        # the same, side by side
+    input_height: 0
+    engine: auto          # pytorch, openvino, onnxruntime, tensorrt
     device: auto          # cpu, cuda, cuda:N
     precision: auto       # fp32, fp16 (GPU), int8 (CPU)
-    image_transport: raw  # compressed
+    groups: ""            # ground=road+sidewalk,vehicle=car+truck+bus
+    image_transport: auto # raw, compressed
     reliability: auto     # reliable, best_effort
     bit_depth: 0          # of 16-bit samples; 0 for the depth seen so far
     crop_bottom: 0.0      # share of the height to leave out, for a bonnet

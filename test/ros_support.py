@@ -1,6 +1,7 @@
 """The real node in another process, and a real rclpy node to talk to it."""
 
 import signal
+import struct
 import subprocess
 import sys
 import time
@@ -23,7 +24,7 @@ from sensor_msgs.msg import Image, PointCloud2, PointField
 from std_msgs.msg import Header
 
 from camera_support import image_fields
-from rt_seg_ros.ros.messages import image_message
+from rt_seg_ros.ros.messages import image_message, jpeg_message
 
 BIN = Path(sys.executable).parent
 RELIABLE = QoSProfile(depth=10, reliability=ReliabilityPolicy.RELIABLE)
@@ -40,7 +41,7 @@ def node_command(*parameters, namespace="/", remap=None, executable="segmentatio
 
 class NodeProcess:
     def __init__(self, process, log_path):
-        self.process, self._log_path = process, log_path
+        self.process, self.folder, self._log_path = process, log_path.parent, log_path
 
     @property
     def log(self):
@@ -66,8 +67,25 @@ def frame(rgb):
     return image_message(rgb, header)
 
 
+def jpeg_frame(rgb):
+    return jpeg_message(rgb, frame(rgb).header)
+
+
+def live(rgb):
+    """With other bytes each time, as a sensor's noise gives them."""
+    noisy = rgb.copy()
+    noisy[:2, :2] = np.random.default_rng(next(_serial)).integers(256, size=(2, 2, 3))
+    return noisy
+
+
 def pixels(image):
     return np.frombuffer(image.data, np.uint8).reshape(image.height, image.width, -1).squeeze()
+
+
+def autoware_decoded(data, rows, columns):
+    """Reads runs as runLengthDecoder in Autoware's perception_utils does."""
+    ids = b"".join(bytes([value]) * length for value, length in struct.iter_unpack("=Bi", data))
+    return np.frombuffer(ids, np.uint8).reshape(rows, columns)
 
 
 class Peer:
@@ -118,7 +136,9 @@ class Peer:
         while not condition():
             assert time.monotonic() < deadline, "timed out"
             meanwhile()
-            self.spin(0.3)
+            end = time.monotonic() + 0.3
+            while not condition() and (left := end - time.monotonic()) > 0:
+                rclpy.spin_once(self.node, timeout_sec=left)
 
     def ask(self, camera, message, *inboxes):
         """Repeat `message`, as discovery takes a moment, until each inbox has its answer."""

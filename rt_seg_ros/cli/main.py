@@ -16,6 +16,7 @@ VERBS = (  # the modules beside this one, in the order of --help
     "calibrate",
     "export",
     "bench",
+    "timing",
     "soak",
 )
 

@@ -5,8 +5,12 @@ import numpy as np
 from rt_seg_ros.core.arrays import Mask, Rgb
 
 
+def rows_kept(height: int, crop_bottom: float) -> int:
+    return max(1, round(height * (1 - crop_bottom)))
+
+
 def cropped(rgb: Rgb, crop_bottom: float) -> Rgb:
-    return rgb[: max(1, round(len(rgb) * (1 - crop_bottom)))]
+    return rgb[: rows_kept(len(rgb), crop_bottom)]
 
 
 def at_full_height(plane: Mask, height: int, fill: int) -> Mask:

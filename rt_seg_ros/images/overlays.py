@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from rt_seg_ros.core.arrays import Mask, Rgb
-from rt_seg_ros.core.classes import Classes, SegmentClass
+from rt_seg_ros.core.classes import Classes
 
 _OPACITY = 0.5
 
@@ -13,18 +13,21 @@ def colorize(mask: Mask, classes: Classes) -> Rgb:
     palette = np.zeros((256, 1, 3), np.uint8)
     for each in classes:
         palette[each.id] = each.color
-    return cv2.LUT(cv2.cvtColor(mask, cv2.COLOR_GRAY2RGB), palette)
+    return cv2.applyColorMap(mask, palette)
 
 
 def blend(rgb: Rgb, colors: Rgb) -> Rgb:
     return cv2.addWeighted(rgb, 1 - _OPACITY, colors, _OPACITY, 0)
 
 
-def class_mask(mask: Mask, of: SegmentClass) -> Mask:
-    """255 on the class, 0 elsewhere."""
-    return (mask == of.id).view(np.uint8) * np.uint8(255)
+def region_mask(mask: Mask, ids: tuple[int, ...]) -> Mask:
+    """255 on these classes, 0 elsewhere."""
+    inside = mask == ids[0]
+    for each in ids[1:]:
+        inside |= mask == each
+    return inside.view(np.uint8) * np.uint8(255)
 
 
-def class_overlay(rgb: Rgb, overlay: Rgb, mask: Mask, of: SegmentClass) -> Rgb:
-    """`overlay` on the class, the untouched frame elsewhere."""
-    return cv2.copyTo(overlay, class_mask(mask, of), rgb.copy())
+def region_overlay(rgb: Rgb, overlay: Rgb, mask: Mask, ids: tuple[int, ...]) -> Rgb:
+    """`overlay` on these classes, the untouched frame elsewhere."""
+    return cv2.copyTo(overlay, region_mask(mask, ids), rgb.copy())

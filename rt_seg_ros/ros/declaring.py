@@ -3,30 +3,21 @@
 import logging
 import sys
 from collections.abc import Sequence
-from dataclasses import Field, field, fields
+from dataclasses import Field, fields
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, TypeVar
 
 from rt_seg_ros.core.errors import SettingError
+from rt_seg_ros.core.fields import checked as checked_field
+from rt_seg_ros.core.fields import setting
 from rt_seg_ros.ros.parameter_files import settings_for
 from rt_seg_ros.ros.spelling import refuse_misspelt
 
 Group = TypeVar("Group")
+parameter = setting
 
 log = logging.getLogger(__name__)
-
-
-def parameter(
-    default: Any,
-    valid: str = "",
-    *,
-    between: tuple[float, float] | None = None,
-    one_of: tuple[str, ...] = (),
-) -> Any:
-    """`valid` describes the valid values, in the node's description and in its errors."""
-    about = {"valid": valid or ", ".join(one_of), "between": between, "one_of": one_of}
-    return field(default=default, metadata=about)
 
 
 def declare(node: Any, defaults: Group, *, prefix: str = "", read_only: bool = True) -> Group:
@@ -64,18 +55,9 @@ def check_given_parameters(node: Any) -> None:
 
 
 def checked(about: "Field[Any]", value: Any, name: str) -> Any:
-    if about.type is float and type(value) is int:
-        value = float(value)
     if about.type is str and isinstance(value, Sequence) and not isinstance(value, str):
         value = ",".join(map(str, value))  # a YAML list for a comma-separated one
-    between, one_of = about.metadata["between"], about.metadata["one_of"]
-    if (
-        type(value) is not about.type
-        or (between and not between[0] <= value <= between[1])
-        or (one_of and value not in one_of)
-    ):
-        raise SettingError(f"{name} is {value!r}; valid values: {about.metadata['valid']}")
-    return value
+    return checked_field(about, value, name)
 
 
 def _descriptor(about: "Field[Any]", read_only: bool) -> Any:

@@ -35,3 +35,7 @@ def frame_message(frame: Frame) -> Image:
     header = Header(frame_id=frame.frame_id)
     header.stamp.sec, header.stamp.nanosec = divmod(frame.stamp, NANOSECONDS)
     return image_message(frame.rgb, header)
+
+
+def message_type(topic: str) -> type:
+    return CompressedImage if topic.endswith("/compressed") else Image

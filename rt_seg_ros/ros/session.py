@@ -2,7 +2,6 @@
 
 import logging
 import os
-import signal
 import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -41,8 +40,6 @@ def ros_node(make: Callable[[], AnyNode], arguments: list[str] | None = None) ->
 
 
 def command_node(name: str) -> AbstractContextManager[Node]:
-    """For a command, which SIGTERM then ends as cleanly as Ctrl-C does."""
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     return ros_node(lambda: Node(name))
 
 
@@ -52,14 +49,15 @@ def steady_timer(node: Node, period: float, callback: Callable[[], None], group:
 
 
 class Throttled:
-    """Logs a warning, unless it did so within the last `seconds`."""
+    """Logs a warning, unless it logged one `about` the same within the last `seconds`."""
 
     def __init__(self, log: logging.Logger, seconds: float) -> None:
-        self._log, self._seconds, self._due = log, seconds, 0.0
+        self._log, self._seconds = log, seconds
+        self._due: dict[object, float] = {}
 
-    def __call__(self, message: str) -> None:
-        if time.monotonic() >= self._due:
-            self._due = time.monotonic() + self._seconds
+    def __call__(self, message: str, *, about: object = None) -> None:
+        if time.monotonic() >= self._due.get(about, 0.0):
+            self._due[about] = time.monotonic() + self._seconds
             self._log.warning("%s", message)
 
 

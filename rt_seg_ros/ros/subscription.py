@@ -6,8 +6,8 @@ large messages of a reliable sensor. So the reliability follows whoever publishe
 
 import logging
 import threading
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 from rclpy.callback_groups import MutuallyExclusiveCallbackGroup
 from rclpy.node import Node
@@ -22,8 +22,17 @@ _HAS_MESSAGE_INFO = hasattr(Subscription, "CallbackType")  # Humble does not
 log = logging.getLogger(__name__)
 
 
+class _Source(NamedTuple):
+    kind: type
+    name: str
+    reliability: ReliabilityPolicy
+
+
 class MatchingSubscription:
-    """`receive` runs in a callback group of its own, so a slow service does not hold it up."""
+    """`receive` runs in a callback group of its own, so a slow service does not hold it up.
+
+    `others` are the types and topics to try, in order, while nothing publishes `kind` on `name`.
+    """
 
     def __init__(
         self,
@@ -35,49 +44,62 @@ class MatchingSubscription:
         depth: int = 1,
         reliability: str = "auto",
         on_lost: Callable[[int], None] = lambda count: None,
+        others: Sequence[tuple[type, str]] = (),
     ) -> None:
-        self.topic = node.resolve_topic_name(name)
-        self._node, self._lock = node, threading.Lock()
-        group, follows = MutuallyExclusiveCallbackGroup(), reliability == "auto"
-
-        def subscribe(policy: ReliabilityPolicy) -> Any:
-            losses = _LossCounter(on_lost, lambda: node.count_publishers(self.topic) == 1)
-            events = SubscriptionEventCallbacks(
-                message_lost=losses.reported, use_default_callbacks=not follows
-            )
-
-            def receive_numbered(message: Any, info: Any) -> None:
-                losses.numbered(info.get("publication_sequence_number"))
-                receive(message)
-
-            callback = receive_numbered if _HAS_MESSAGE_INFO else receive
-            qos = QoSProfile(depth=depth, reliability=policy)
-            return node.create_subscription(
-                kind, name, callback, qos, callback_group=group, event_callbacks=events
-            )
-
-        self._subscribe = subscribe
-        policy = (
-            reliability_for(node, self.topic) if follows else ReliabilityPolicy[reliability.upper()]
-        )
-        self._subscription = subscribe(policy)
-        self._timer = steady_timer(node, _CHECK_PERIOD, self._follow, group) if follows else None
+        self._node, self._receive, self._on_lost, self._depth = node, receive, on_lost, depth
+        self._choices = [(kind, name), *others]
+        self._fixed = None if reliability == "auto" else ReliabilityPolicy[reliability.upper()]
+        self._lock, self._group = threading.Lock(), MutuallyExclusiveCallbackGroup()
+        unheard = _Source(kind, name, self._policy_for([]))
+        self._subscribe(self._published() or unheard)
+        self._timer = steady_timer(node, _CHECK_PERIOD, self._follow, self._group)
 
     def close(self) -> None:
         with self._lock:
-            if self._timer:
-                self._node.destroy_timer(self._timer)
+            self._node.destroy_timer(self._timer)
             self._node.destroy_subscription(self._subscription)
             self._subscription = None
 
+    def _subscribe(self, source: _Source) -> None:
+        node, self._source = self._node, source
+        self.topic: str = node.resolve_topic_name(source.name)
+        losses = _LossCounter(self._on_lost, lambda: node.count_publishers(self.topic) == 1)
+        events = SubscriptionEventCallbacks(
+            message_lost=losses.reported, use_default_callbacks=self._fixed is not None
+        )
+
+        def receive_numbered(message: Any, info: Any) -> None:
+            losses.numbered(info.get("publication_sequence_number"))
+            self._receive(message)
+
+        self._subscription = node.create_subscription(
+            source.kind,
+            source.name,
+            receive_numbered if _HAS_MESSAGE_INFO else self._receive,
+            QoSProfile(depth=self._depth, reliability=source.reliability),
+            callback_group=self._group,
+            event_callbacks=events,
+        )
+
+    def _published(self) -> _Source | None:
+        for kind, name in self._choices:
+            found = self._node.get_publishers_info_by_topic(self._node.resolve_topic_name(name))
+            publishers = [each for each in found if each.topic_type.endswith(f"/{kind.__name__}")]
+            if publishers:
+                return _Source(kind, name, self._policy_for(publishers))
+        return None
+
+    def _policy_for(self, publishers: Sequence[Any]) -> ReliabilityPolicy:
+        return _best_for(publishers) if self._fixed is None else self._fixed
+
     def _follow(self) -> None:
-        wanted = reliability_for(self._node, self.topic)
+        source = self._published()
         with self._lock:
-            current = self._subscription.qos_profile.reliability if self._subscription else wanted
-            if wanted != current and self._node.count_publishers(self.topic):
+            if self._subscription and source and source != self._source:
                 self._node.destroy_subscription(self._subscription)
-                self._subscription = self._subscribe(wanted)
-                log.info("%s is %s; subscribing likewise", self.topic, wanted.name.lower())
+                self._subscribe(source)
+                kind, policy = source.kind.__name__, source.reliability.name.lower()
+                log.info("Subscribing to %s as it is published: %s, %s", self.topic, kind, policy)
 
 
 class _LossCounter:
@@ -110,7 +132,11 @@ class _LossCounter:
 
 
 def reliability_for(node: Node, topic: str) -> ReliabilityPolicy:
-    """The best one that reaches all of the topic's publishers."""
-    offered = {each.qos_profile.reliability for each in node.get_publishers_info_by_topic(topic)}
+    return _best_for(node.get_publishers_info_by_topic(topic))
+
+
+def _best_for(publishers: Sequence[Any]) -> ReliabilityPolicy:
+    """The best one that reaches them all."""
+    offered = {each.qos_profile.reliability for each in publishers}
     best_effort = ReliabilityPolicy.BEST_EFFORT
     return best_effort if best_effort in offered else ReliabilityPolicy.RELIABLE

@@ -1,22 +1,19 @@
-"""/diagnostics: once a second, and at once when a level changes."""
+"""What the node tells /diagnostics and the log about its cameras."""
 
 import logging
 import time
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
-from rclpy.callback_groups import MutuallyExclusiveCallbackGroup
-
-from rt_seg_ros.core.stamps import NANOSECONDS
-from rt_seg_ros.ros.segmentation.health import Level
-from rt_seg_ros.ros.session import steady_timer
+from rt_seg_ros.ros.levels import Level, Status
+from rt_seg_ros.ros.session import Throttled
+from rt_seg_ros.ros.status import StatusPublisher
 
 if TYPE_CHECKING:
     from rt_seg_ros.ros.segmentation.pipeline import Pipeline
 
-_CHECKS_PER_SECOND = 5  # while frames come; an idle node checks once
 _SILENCE_BEFORE_HINT = 3.0  # seconds
+_LOGGED_FAULTS = ("blind", "stuck", "unsure")
 
 log = logging.getLogger(__name__)
 
@@ -24,13 +21,10 @@ log = logging.getLogger(__name__)
 class Diagnostics:
     def __init__(self, node: Any, *, idle: str) -> None:
         self._node = node
-        self._publisher = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
         self._subject: str | Sequence[Pipeline] = idle
-        self._levels: list[bytes] = []
-        self._checks = 0
         self._hints: dict[str, str] = {}  # the latest per silent camera
-        group = MutuallyExclusiveCallbackGroup()
-        self._timer = steady_timer(node, 1 / _CHECKS_PER_SECOND, self._check, group)
+        self._warn = Throttled(log, 30)
+        StatusPublisher(node, self._report, self._is_idle)
 
     def show(self, state: str) -> None:
         """For the times when no camera is served."""
@@ -39,41 +33,32 @@ class Diagnostics:
     def watch(self, pipelines: "Sequence[Pipeline]") -> None:
         self._subject = pipelines
 
-    def _check(self) -> None:
-        subject, name = self._subject, self._node.get_fully_qualified_name().lstrip("/")
-        if isinstance(subject, str):
-            statuses = [DiagnosticStatus(level=bytes([Level.WARN]), name=name, message=subject)]
-        else:
-            statuses = [self._status(name, pipeline) for pipeline in subject]
-        levels = [status.level for status in statuses]
-        is_idle = isinstance(subject, str) or all(each.topic in self._hints for each in subject)
-        self._timer.timer_period_ns = NANOSECONDS // (1 if is_idle else _CHECKS_PER_SECOND)
-        self._checks += 1
-        if is_idle or levels != self._levels or self._checks % _CHECKS_PER_SECOND == 0:
-            array = DiagnosticArray(status=statuses)
-            array.header.stamp = self._node.get_clock().now().to_msg()
-            self._publisher.publish(array)
-        self._levels = levels
+    def _is_idle(self) -> bool:
+        subject = self._subject
+        return isinstance(subject, str) or all(each.topic in self._hints for each in subject)
 
-    def _status(self, node_name: str, pipeline: "Pipeline") -> DiagnosticStatus:
-        report, segmenter = pipeline.health.report(time.monotonic()), pipeline.segmenter
+    def _report(self) -> list[Status]:
+        if isinstance(subject := self._subject, str):
+            return [Status("", Level.WARN, subject)]
+        return [self._status(pipeline) for pipeline in subject]
+
+    def _status(self, pipeline: "Pipeline") -> Status:
+        segmenter, topic, size = pipeline.segmenter, pipeline.topic, pipeline.frame_size
+        report = pipeline.health.report(time.monotonic(), segmenter.card.unsure_share)
         if report.silent_for > _SILENCE_BEFORE_HINT:
-            self._hint(pipeline.topic)
+            self._hint(topic)
         else:
-            self._hints.pop(pipeline.topic, None)
+            self._hints.pop(topic, None)
+        if report.message.startswith(_LOGGED_FAULTS):
+            self._warn(f"{topic} is {report.message}", about=(topic, report.message.split()[0]))
         values = report.values | {
             "model": segmenter.card.model,
             "engine": str(segmenter.engine),
+            "precision": segmenter.engine.precision,
             "device": str(segmenter.engine.device),
-            "input_size": str(pipeline.input_size or ""),
+            "input_size": str(segmenter.input_size_for(size)) if size else "",
         }
-        return DiagnosticStatus(
-            level=bytes([report.level]),
-            name=f"{node_name}: {pipeline.topic}",
-            message=report.message,
-            hardware_id=values["device"],
-            values=[KeyValue(key=key, value=value) for key, value in values.items()],
-        )
+        return Status(topic, report.level, report.message, values)
 
     def _hint(self, topic: str) -> None:
         cameras = [

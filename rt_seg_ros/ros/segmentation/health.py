@@ -3,28 +3,34 @@
 import threading
 from collections import Counter, deque
 from dataclasses import dataclass
-from enum import IntEnum
-from statistics import quantiles
+from statistics import fmean, quantiles
 from typing import NamedTuple
+
+from rt_seg_ros.ros.levels import Level
 
 _WINDOW = 3.0  # seconds
 _SILENCE_ALLOWED = 1.0  # seconds
+_UNANSWERED_ALLOWED = 2.0  # seconds
 _DROPPED_ALLOWED = 0.2
 _LATENCY_ALLOWED = 0.5  # seconds
-_COUNTED = ("received", "published", "dropped", "rejected", "lost")
-
-
-class Level(IntEnum):
-    OK = 0
-    WARN = 1
-    ERROR = 2
+_UNSURE_FACTOR, _UNSURE_MARGIN = 2.5, 0.1  # "far above" the usual share is beyond both
+_COUNTED = ("received", "published", "dropped", "rejected", "lost", "blind")
 
 
 class _Event(NamedTuple):
     time: float
     kind: str
     frames: int
-    latency: float
+    value: float  # a mask's latency, or its share of unsure pixels
+
+
+class _Recent(NamedTuple):
+    """Of the last `seconds`."""
+
+    seconds: float
+    frames: "Counter[str]"
+    latencies: list[float]
+    unsure: float | None
 
 
 @dataclass(frozen=True)
@@ -39,53 +45,103 @@ class Health:
     def __init__(self, now: float, max_rate: float = 0.0) -> None:
         self._began = self._last_input = now
         self._max_rate = max_rate
-        self._recent: deque[_Event] = deque()
+        self._events: deque[_Event] = deque()
         self._totals: Counter[str] = Counter()
         self._lock = threading.Lock()
+        self._unanswered_since: float | None = None
+        self._is_blind, self._blindness = False, ""
         self.frame_age: float | None = None  # of the latest mask, by its header stamp
         self.rejection = ""  # the cause of the latest one
+        self.stuck: str | None = None  # what the camera repeats
 
     def count(self, kind: str, now: float, count: int = 1, *, latency: float = 0.0) -> None:
         with self._lock:
-            self._recent.append(_Event(now, kind, count, latency))
+            self._events.append(_Event(now, kind, count, latency))
             self._totals[kind] += count
-            self._last_input = now if kind == "received" else self._last_input
+            if kind == "received":
+                self._last_input = now
+                if self._unanswered_since is None:
+                    self._unanswered_since = now
+            elif kind == "published":
+                self._unanswered_since = None
 
-    def report(self, now: float) -> Report:
-        with self._lock:
-            while self._recent and self._recent[0].time < now - _WINDOW:
-                self._recent.popleft()
-            events, silent_for = list(self._recent), now - self._last_input
-        recent = {kind: sum(e.frames for e in events if e.kind == kind) for kind in _COUNTED}
-        latencies = [event.latency for event in events if event.kind == "published"]
-        seconds = min(max(now - self._began, 1.0), _WINDOW)
+    def saw(self, now: float, unsure_share: float | None) -> None:
+        self._is_blind = False
+        if unsure_share is not None:
+            with self._lock:
+                self._events.append(_Event(now, "unsure", 0, unsure_share))
+
+    def was_blind(self, now: float, cause: str) -> None:
+        self._is_blind, self._blindness = True, cause
+        self.count("blind", now)
+
+    def report(self, now: float, usual_unsure: float | None = None) -> Report:
+        """`usual_unsure` is the share of unsure pixels that the weights showed in validation."""
+        recent = self._recent(now)
         values = {
-            "input_rate_hz": f"{recent['received'] / seconds:.1f}",
-            "output_rate_hz": f"{recent['published'] / seconds:.1f}",
-            **_percentiles(latencies),
+            "input_rate_hz": f"{recent.frames['received'] / recent.seconds:.1f}",
+            "output_rate_hz": f"{recent.frames['published'] / recent.seconds:.1f}",
+            **_percentiles(recent.latencies),
             "frame_age_ms": "" if self.frame_age is None else f"{1000 * self.frame_age:.0f}",
+            "unsure_share": "" if recent.unsure is None else f"{recent.unsure:.3f}",
             **{f"frames_{kind}": str(self._totals[kind]) for kind in _COUNTED},
         }
-        level, message = self._judge(recent, seconds, silent_for, max(latencies, default=0))
-        return Report(level, message, values, silent_for)
+        error = self._error(now, recent)
+        warning = self._doubt(recent, usual_unsure) or self._shortfall(recent)
+        level = Level.ERROR if error else Level.WARN if warning else Level.OK
+        return Report(level, error or warning or "OK", values, now - self._last_input)
 
-    def _judge(
-        self, recent: dict[str, int], seconds: float, silent_for: float, worst_latency: float
-    ) -> tuple[Level, str]:
-        if silent_for > _SILENCE_ALLOWED:
-            return Level.ERROR, f"no input for {silent_for:.0f} s"
-        if recent["rejected"]:
-            level = Level.WARN if recent["published"] else Level.ERROR
-            return level, f"rejecting frames: {self.rejection}"
-        at_limit = self._max_rate and recent["published"] + 1 >= 0.8 * self._max_rate * seconds
-        if recent["dropped"] > _DROPPED_ALLOWED * recent["received"] and not at_limit:
-            share = recent["dropped"] / max(recent["received"], 1)
-            return Level.WARN, f"slow: {min(share, 1):.0%} of the frames get no mask"
-        if recent["lost"]:
-            return Level.WARN, "frames are lost before they reach the node; see the log"
-        if worst_latency > _LATENCY_ALLOWED:
-            return Level.WARN, f"slow: a mask took {worst_latency:.1f} s"
-        return Level.OK, "OK"
+    def _recent(self, now: float) -> _Recent:
+        with self._lock:
+            while self._events and self._events[0].time < now - _WINDOW:
+                self._events.popleft()
+            events = list(self._events)
+        frames: Counter[str] = Counter()
+        for event in events:
+            frames[event.kind] += event.frames
+        latencies = [event.value for event in events if event.kind == "published"]
+        unsure = [event.value for event in events if event.kind == "unsure"]
+        seconds = min(max(now - self._began, 1.0), _WINDOW)
+        return _Recent(seconds, frames, latencies, fmean(unsure) if unsure else None)
+
+    def _error(self, now: float, recent: _Recent) -> str | None:
+        if now - self._last_input > _SILENCE_ALLOWED:
+            return f"no input for {now - self._last_input:.0f} s"
+        if recent.frames["rejected"] and not recent.frames["published"]:
+            return f"rejecting frames: {self.rejection}"
+        since = self._unanswered_since
+        pause = 1 / self._max_rate if self._max_rate else 0
+        if since is not None and now - since > _UNANSWERED_ALLOWED + pause:
+            return f"frames arrive, but there has been no mask for {now - since:.0f} s"
+        return f"blind: {self._blindness}" if self._is_blind else None
+
+    def _doubt(self, recent: _Recent, usual: float | None) -> str | None:
+        """Masks go out, but may not show the road as it is."""
+        if recent.frames["rejected"]:
+            return f"rejecting frames: {self.rejection}"
+        if self.stuck:
+            return f"stuck: the camera has sent {self.stuck}"
+        if recent.frames["blind"]:
+            return f"blind at times: {self._blindness}"
+        unsure = recent.unsure or 0.0
+        if usual is not None and unsure > max(_UNSURE_FACTOR * usual, usual + _UNSURE_MARGIN):
+            return (
+                f"unsure of {unsure:.0%} of the pixels, against {usual:.0%} in validation; "
+                "these weights may not suit the scene"
+            )
+        return None
+
+    def _shortfall(self, recent: _Recent) -> str | None:
+        frames, limit = recent.frames, self._max_rate * recent.seconds
+        at_limit = limit and frames["published"] + 1 >= 0.8 * limit
+        if frames["dropped"] > _DROPPED_ALLOWED * frames["received"] and not at_limit:
+            share = frames["dropped"] / max(frames["received"], 1)
+            return f"slow: {min(share, 1):.0%} of the frames get no mask"
+        if frames["lost"]:
+            return "frames are lost before they reach the node; see the log"
+        if (worst := max(recent.latencies, default=0)) > _LATENCY_ALLOWED:
+            return f"slow: a mask took {worst:.1f} s"
+        return None
 
 
 def _percentiles(latencies: list[float]) -> dict[str, str]:

@@ -6,9 +6,11 @@ from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
 
 from rt_seg_ros.core.classes import Classes
+from rt_seg_ros.core.optional import importing_optional
 
 try:
-    from vision_msgs.msg import LabelInfo, VisionClass
+    with importing_optional():
+        from vision_msgs.msg import LabelInfo, VisionClass
 except ImportError:
     LabelInfo = None
 

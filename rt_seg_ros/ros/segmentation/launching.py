@@ -42,6 +42,8 @@ def _segmentation(context: LaunchContext, cameras: list[str], defaults: str) -> 
         for each in fields(parameters.CameraParameters)
     }
     launching.refuse_misspelt_arguments(context, list(per_camera))
+    given = context.launch_configurations
+    given.update({name: str(value) for name, value in parameters.outdated_by(given).items()})
     return launching.launched_node(
         context,
         "segmentation",

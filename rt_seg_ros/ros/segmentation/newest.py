@@ -1,25 +1,27 @@
 """Between a producer and a slower consumer."""
 
 import threading
+from collections import deque
 from typing import Generic, TypeVar
 
 Item = TypeVar("Item")
 
 
 class NewestSlot(Generic[Item]):
-    """Holds one item: a newer one replaces it."""
+    """Holds the newest `capacity` items: a further one pushes the oldest out."""
 
-    def __init__(self) -> None:
+    def __init__(self, capacity: int = 1) -> None:
         self._changed = threading.Condition()
-        self._item: Item | None = None
+        self._items: deque[Item] = deque(maxlen=capacity)
         self._closed = False
 
     def put(self, item: Item) -> bool:
-        """Whether it replaced one."""
+        """Whether it pushed one out."""
         with self._changed:
-            replaced, self._item = self._item is not None, item
+            was_full = len(self._items) == self._items.maxlen
+            self._items.append(item)
             self._changed.notify()
-        return replaced
+        return was_full
 
     def close(self) -> None:
         with self._changed:
@@ -29,6 +31,5 @@ class NewestSlot(Generic[Item]):
     def take(self) -> Item | None:
         """Wait for an item. None once the slot is closed."""
         with self._changed:
-            self._changed.wait_for(lambda: self._closed or self._item is not None)
-            item, self._item = self._item, None
-            return None if self._closed else item
+            self._changed.wait_for(lambda: self._closed or self._items)
+            return None if self._closed else self._items.popleft()

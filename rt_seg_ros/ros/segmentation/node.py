@@ -3,26 +3,33 @@
 import logging
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import fields, replace
 from typing import TYPE_CHECKING, Any
 
 from rcl_interfaces.msg import SetParametersResult
 from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
+from rclpy.parameter import Parameter
 
-from rt_seg_ros.core.errors import RtSegError
-from rt_seg_ros.core.process import importing_quickly
+from rt_seg_ros.core.errors import RtSegError, SettingError
 from rt_seg_ros.ros.cameras import camera_names
-from rt_seg_ros.ros.declaring import check_given_parameters, checked, declare
+from rt_seg_ros.ros.declaring import check_given_parameters, checked, declare, given_names
 from rt_seg_ros.ros.segmentation.diagnostics import Diagnostics
+from rt_seg_ros.ros.segmentation.memory import import_engines, return_free_memory
 from rt_seg_ros.ros.segmentation.parameters import (
+    ALL,
     CameraParameters,
     ModelParameters,
     NodeParameters,
+    outdated_by,
 )
+from rt_seg_ros.ros.segmentation.regions import Regions, regions_of
 from rt_seg_ros.ros.session import log_through
 
 if TYPE_CHECKING:
     from rt_seg_ros.ros.segmentation.pipeline import Pipeline
+    from rt_seg_ros.segmenter import Segmenter
 
 _SECONDS_TO_FINISH = 0.7
 
@@ -47,6 +54,7 @@ class SegmentationNode(LifecycleNode):
             for name in camera_names(self._settings.cameras)
         }
         check_given_parameters(self)
+        self._refuse_shared_settings_per_camera()
         self._diagnostics = Diagnostics(self, idle="unconfigured")
         self.add_on_set_parameters_callback(self._change_model)
         if self._settings.autostart:
@@ -64,6 +72,8 @@ class SegmentationNode(LifecycleNode):
         deadline = time.monotonic() + _SECONDS_TO_FINISH
         for pipeline in pipelines:
             pipeline.close(deadline)
+        if pipelines:
+            pipelines[0].segmenter.close(wait=False)  # it may hang
 
     def destroy_node(self) -> None:
         # rclpy leaves the state machine to the garbage collector. It would keep the DDS
@@ -74,6 +84,7 @@ class SegmentationNode(LifecycleNode):
     def on_configure(self, state: Any) -> Any:
         self._diagnostics.show("loading the model")
         try:
+            import_engines()
             with self._changing:
                 self._pipelines = self._load_pipelines()
         except Exception as error:  # rclpy would swallow it
@@ -101,6 +112,7 @@ class SegmentationNode(LifecycleNode):
     def on_cleanup(self, state: Any) -> Any:
         self._diagnostics.show("unconfigured")
         self.close()
+        return_free_memory()
         return TransitionCallbackReturn.SUCCESS
 
     def on_shutdown(self, state: Any) -> Any:
@@ -115,13 +127,28 @@ class SegmentationNode(LifecycleNode):
         except Exception as error:
             self._failure = error
 
-    def _load_pipelines(self) -> "list[Pipeline]":
-        with importing_quickly():  # and only now, as torch takes seconds
-            from rt_seg_ros.ros.segmentation.pipeline import Pipeline
-            from rt_seg_ros.segmenter import Segmenter
+    def _refuse_shared_settings_per_camera(self) -> None:
+        for name in given_names(self):
+            camera, _, own = name.rpartition(".")
+            is_ours = camera in self._cameras and own in (each.name for each in ALL)
+            if is_ours and not self.has_parameter(name):
+                raise SettingError(f"{name} cannot differ between cameras; set {own} instead")
 
-        segmenter = Segmenter(*self._model.settings(self._settings.threads))
-        return [Pipeline(self, name, camera, segmenter) for name, camera in self._cameras.items()]
+    def _load_pipelines(self) -> "list[Pipeline]":
+        from rt_seg_ros.ros.segmentation.pipeline import Pipeline
+
+        segmenter = self._load(self._model)
+        with _closed_on_failure(segmenter):
+            regions = regions_of(segmenter.classes, self._model.groups)
+        return [
+            Pipeline(self, name, camera, segmenter, regions)
+            for name, camera in self._cameras.items()
+        ]
+
+    def _load(self, model: ModelParameters) -> "Segmenter":
+        from rt_seg_ros.segmenter import Segmenter
+
+        return Segmenter(*model.settings(self._settings.threads), wait_for_builds=False)
 
     def _change_model(self, parameters: list[Any]) -> SetParametersResult:
         """Answers once the new model serves. Until then, or if it is refused, the old one does."""
@@ -133,19 +160,38 @@ class SegmentationNode(LifecycleNode):
                     for each in parameters
                     if each.name in known
                 }
-                wanted = replace(self._model, **changes)
+                cleared = outdated_by(changes)
+                wanted = replace(self._model, **changes | cleared)
                 if changes and self._pipelines:
-                    self._serve(wanted)
+                    self._serve(wanted, rereads="weights" in changes)
                 self._model = wanted
         except (RtSegError, OSError, RuntimeError) as error:
             log.warning("Keeping the current model: %s", error)
             return SetParametersResult(successful=False, reason=str(error))
+        self.set_parameters([Parameter(name, value=value) for name, value in cleared.items()])
         return SetParametersResult(successful=True)
 
-    def _serve(self, model: ModelParameters) -> None:
-        from rt_seg_ros.segmenter import Segmenter
+    def _serve(self, model: ModelParameters, *, rereads: bool) -> None:
+        old = self._pipelines[0].segmenter
+        if not rereads and model.settings(0) == self._model.settings(0):
+            self._switch_to(old, regions_of(old.classes, model.groups))
+            return
+        new = self._load(model)
+        with _closed_on_failure(new):
+            self._switch_to(new, regions_of(new.classes, model.groups))
+        old.close()
+        return_free_memory()
 
-        segmenter = Segmenter(*model.settings(self._settings.threads))
-        lanes = [pipeline.warm_lane(segmenter) for pipeline in self._pipelines]
+    def _switch_to(self, segmenter: "Segmenter", regions: Regions) -> None:
+        lanes = [pipeline.prepared_lane(segmenter) for pipeline in self._pipelines]
         for pipeline, lane in zip(self._pipelines, lanes, strict=True):
-            pipeline.switch_to(segmenter, lane)
+            pipeline.switch_to(segmenter, lane, regions)
+
+
+@contextmanager
+def _closed_on_failure(segmenter: "Segmenter") -> Iterator[None]:
+    try:
+        yield
+    except BaseException:
+        segmenter.close()
+        raise

@@ -1,159 +1,105 @@
-"""The node's image topics. A picture that nobody subscribes to is never drawn."""
+"""One camera's image topics. A picture that nobody subscribes to is never drawn."""
 
-import re
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property, partial
-from operator import attrgetter
 
-import numpy as np
 from rclpy.node import Node
-from sensor_msgs.msg import CompressedImage, Image
-from std_msgs.msg import Header
+from rclpy.publisher import PublisherEventCallbacks
 
-from rt_seg_ros.core.arrays import Mask, Rgb
-from rt_seg_ros.core.classes import UNLABELLED, Classes, SegmentClass
-from rt_seg_ros.engines.base import Segmentation
-from rt_seg_ros.images import overlays
-from rt_seg_ros.ros.messages import image_message, jpeg_message
+from rt_seg_ros.core.classes import Classes
+from rt_seg_ros.ros.messages import message_type
 from rt_seg_ros.ros.segmentation.label_info import LabelInfoPublisher
+from rt_seg_ros.ros.segmentation.regions import Regions
+from rt_seg_ros.ros.segmentation.result import (
+    PICTURES,
+    Drawing,
+    Result,
+    mask_message,
+    region_pictures,
+)
 
 # A bare depth means reliable and volatile, which reliable and best-effort subscribers both match.
-_MASK_DEPTH, _PICTURE_DEPTH = 5, 2
-_PICTURES = ("overlay", "overlay/compressed", "color", "confidence")
-
-Drawing = Callable[["Result"], Rgb | None]
-
-
-@dataclass
-class Result:
-    """Where the frame's bottom was cropped, the mask is 255 and the confidence 0."""
-
-    header: Header
-    rgb: Rgb
-    segmentation: Segmentation
-    classes: Classes
-
-    @cached_property
-    def mask(self) -> Mask:
-        return self._at_full_height(self.segmentation.mask, UNLABELLED)
-
-    @property
-    def confidence(self) -> Mask | None:
-        confidence = self.segmentation.confidence
-        return None if confidence is None else self._at_full_height(confidence, 0)
-
-    @cached_property
-    def color(self) -> Rgb:
-        return overlays.colorize(self.mask, self.classes)
-
-    @cached_property
-    def overlay(self) -> Rgb:
-        return overlays.blend(self.rgb, self.color)
-
-    def class_overlay(self, of: SegmentClass) -> Rgb:
-        return overlays.class_overlay(self.rgb, self.overlay, self.mask, of)
-
-    def class_mask(self, of: SegmentClass) -> Mask:
-        return overlays.class_mask(self.mask, of)
-
-    def _at_full_height(self, plane: Mask, fill: int) -> Mask:
-        missing = len(self.rgb) - len(plane)
-        return np.pad(plane, ((0, missing), (0, 0)), constant_values=fill) if missing else plane
+_MASK_DEPTH, _PICTURE_DEPTH = 5, 3
+_PROMPT_PICTURES = 4  # of a frame; any more give way to the network
 
 
 class _Output:
     def __init__(self, node: Node, topic: str, draw: Drawing, depth: int = _PICTURE_DEPTH) -> None:
-        compressed = topic.endswith("/compressed")
-        self.publisher = node.create_publisher(
-            CompressedImage if compressed else Image, topic, depth
+        # The executor would go through each publisher's default callback at every frame.
+        events = PublisherEventCallbacks(use_default_callbacks=draw is mask_message)
+        self._publisher = node.create_publisher(
+            message_type(topic), topic, depth, event_callbacks=events
         )
-        self._draw, self._pack = draw, jpeg_message if compressed else image_message
+        self._node, self._draw, self._lock = node, draw, threading.Lock()
 
     @property
     def is_wanted(self) -> bool:
-        return self.publisher.get_subscription_count() > 0
+        with self._lock:
+            return bool(self._publisher and self._publisher.get_subscription_count())
 
     def publish(self, result: Result) -> None:
-        if self.is_wanted and (pixels := self._draw(result)) is not None:
-            self.publisher.publish(self._pack(pixels, result.header))
+        if self.is_wanted and (message := self._draw(result)) is not None:
+            with self._lock:
+                if self._publisher:
+                    self._publisher.publish(message)
+
+    def close(self) -> None:
+        with self._lock:
+            self._node.destroy_publisher(self._publisher)
+            self._publisher = None
 
 
 class Outputs:
-    def __init__(self, node: Node, prefix: str, classes: Classes) -> None:
-        self._node, self._base = node, f"{prefix}segmentation"
-        self.classes: Classes = ()
-        self._label_info = LabelInfoPublisher(node, f"{self._base}/label_info")
-        self._mask = _Output(node, f"{self._base}/mask", attrgetter("mask"), _MASK_DEPTH)
-        self._pictures = {
-            topic: _Output(node, f"{self._base}/{topic}", attrgetter(topic.split("/")[0]))
-            for topic in _PICTURES
-        }
-        self._per_class: list[_Output] = []
-        self._per_class_lock = threading.Lock()
-        self.announce(classes)
+    def __init__(self, node: Node, base: str) -> None:
+        self._node, self._base = node, base
+        self._classes: Classes = ()
+        self._regions: Regions = {}
+        self._label_info = LabelInfoPublisher(node, f"{base}/label_info")
+        self._mask = _Output(node, f"{base}/mask", mask_message, _MASK_DEPTH)
+        self._pictures = self._open(PICTURES)
+        self._per_region: dict[str, _Output] = {}
 
     @property
     def wants_confidence(self) -> bool:
         return self._pictures["confidence"].is_wanted
 
-    def announce(self, classes: Classes) -> None:
-        """Offer these classes' topics, in place of the earlier ones."""
-        if classes == self.classes:
-            return
-        with self._per_class_lock:
-            self.classes = classes
-            self._destroy(self._per_class)
-            self._per_class = [
-                _Output(self._node, f"{self._base}/classes/{name}/{kind}", partial(draw, of=each))
-                for name, each in topic_names(classes).items()
-                for kind, draw in (("overlay", Result.class_overlay), ("mask", Result.class_mask))
-            ]
-        self._label_info.publish(classes)
+    def wanted_pictures(self) -> list[_Output]:
+        pictures = [*self._pictures.values(), *self._per_region.values()]
+        return [each for each in pictures if each.is_wanted]
+
+    def announce(self, classes: Classes, regions: Regions) -> None:
+        """Offer these topics in place of the earlier ones. Those that stay are not touched."""
+        same = {folder for folder, ids in regions.items() if self._regions.get(folder) == ids}
+        kept = {}
+        for topic, output in self._per_region.items():
+            if topic.rpartition("/")[0] in same:
+                kept[topic] = output
+            else:
+                output.close()
+        new = region_pictures({each: ids for each, ids in regions.items() if each not in same})
+        self._per_region, self._regions = kept | self._open(new), regions
+        if classes != self._classes:
+            self._classes = classes
+            self._label_info.publish(classes)
 
     def publish_mask(self, result: Result) -> None:
         self._mask.publish(result)
 
-    def publish_pictures(self, result: Result, before_each: Callable[[], None]) -> None:
-        for output in self._pictures.values():
-            if output.is_wanted:
-                before_each()
-                output.publish(result)
-        with self._per_class_lock:
-            wanted = [output for output in self._per_class if output.is_wanted]
-        for output in wanted:
-            before_each()
-            with self._per_class_lock:  # the model may have changed meanwhile
-                if result.classes == self.classes and output in self._per_class:
-                    output.publish(result)
+    def publish_pictures(
+        self, result: Result, pictures: list[_Output], give_way: Callable[[], None]
+    ) -> None:
+        for count, output in enumerate(pictures):
+            if count >= _PROMPT_PICTURES:
+                give_way()
+            output.publish(result)
 
     def close(self) -> None:
         self._label_info.close()
-        self._destroy([self._mask, *self._pictures.values(), *self._per_class])
+        for output in (self._mask, *self._pictures.values(), *self._per_region.values()):
+            output.close()
 
-    def _destroy(self, outputs: list[_Output]) -> None:
-        for output in outputs:
-            self._node.destroy_publisher(output.publisher)
-
-
-def picture_topics(classes: Classes) -> list[str]:
-    """Every image topic but the mask, below `segmentation/`."""
-    kinds = ("overlay", "mask")
-    return [
-        *_PICTURES,
-        *(f"classes/{name}/{kind}" for name in topic_names(classes) for kind in kinds),
-    ]
-
-
-def topic_names(classes: Classes) -> dict[str, SegmentClass]:
-    """Each class's name as one valid, unique part of a topic."""
-    names: dict[str, SegmentClass] = {}
-    for each in classes:
-        name = "_".join(re.findall("[A-Za-z0-9]+", each.name))[:64]
-        if not name[:1].isalpha():
-            name = f"class_{name or each.id}"
-        while name in names:
-            name += f"_{each.id}"
-        names[name] = each
-    return names
+    def _open(self, drawings: dict[str, Drawing]) -> dict[str, _Output]:
+        return {
+            topic: _Output(self._node, f"{self._base}/{topic}", draw)
+            for topic, draw in drawings.items()
+        }

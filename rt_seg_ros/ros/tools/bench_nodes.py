@@ -9,12 +9,13 @@ import rclpy
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
-from sensor_msgs.msg import CompressedImage, Image
+from sensor_msgs.msg import Image
 
 from rt_seg_ros.benchmark.contenders import Baseline, PlainPyTorch
 from rt_seg_ros.core.sizes import Size
 from rt_seg_ros.ros.lifetime import spin, stop_on_signals
 from rt_seg_ros.ros.messages import image_message
+from rt_seg_ros.ros.tools.pretend import ignore_messages
 
 
 def plain(node: Node, stated: dict[str, Any]) -> None:
@@ -32,8 +33,7 @@ def plain(node: Node, stated: dict[str, Any]) -> None:
 
 def subscriber(node: Node, topics: list[str]) -> None:
     for topic in topics:
-        kind = CompressedImage if topic.endswith("/compressed") else Image
-        node.create_subscription(kind, topic, lambda _: None, 1, raw=True)
+        ignore_messages(node, topic)
 
 
 def main() -> None:

@@ -7,7 +7,6 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from itertools import cycle, islice
-from pathlib import Path
 from typing import Any
 
 from rclpy.node import Node
@@ -22,10 +21,11 @@ from rt_seg_ros.core.errors import EngineError
 from rt_seg_ros.core.settings import ModelSettings
 from rt_seg_ros.ros.environment import keep_private
 from rt_seg_ros.ros.messages import frame_message
-from rt_seg_ros.ros.segmentation.outputs import picture_topics
+from rt_seg_ros.ros.segmentation.regions import regions_of
+from rt_seg_ros.ros.segmentation.result import PICTURES, region_pictures
 from rt_seg_ros.ros.session import command_node
 from rt_seg_ros.ros.tools.client import NodeClient
-from rt_seg_ros.ros.tools.processes import module_process, segmentation_process
+from rt_seg_ros.ros.tools.processes import cpu_seconds, module_process, segmentation_process
 from rt_seg_ros.sources.footage import Frame
 
 Timer = Callable[[Rgb], float]  # milliseconds
@@ -58,7 +58,8 @@ def race_nodes(
         quiet = "error"  # or each node would warn of no frames while another has its turn
         start("node, mask only", "/mask", segmentation_process(settings, "/mask", quiet))
         busy = start("node, every output", "/all", segmentation_process(settings, "/all", quiet))
-        topics = [f"/all/segmentation/{topic}" for topic in picture_topics(classes)]
+        pictures = PICTURES | region_pictures(regions_of(classes))
+        topics = [f"/all/segmentation/{topic}" for topic in pictures]
         stack.enter_context(module_process(_HELPERS, "subscriber", json.dumps(topics)))
         if not busy.client.wait_until(lambda: all(map(node.count_subscribers, topics)), 60):
             raise EngineError("the subscriber to every output did not start; see its log above")
@@ -101,15 +102,11 @@ class _TimedNode:
         return (mask.time - sent) / 1e6
 
     def footprint(self, idle_seconds: float) -> dict[str, Any]:
-        before = self._cpu_seconds()
+        before = cpu_seconds(self._pid)
         time.sleep(idle_seconds)
-        idle = 100 * (self._cpu_seconds() - before) / idle_seconds
+        idle = 100 * (cpu_seconds(self._pid) - before) / idle_seconds
         peak = peak_mebibytes(self._pid)
         return {"start_s": self._start_seconds, "peak_mib": peak, "idle_cpu_percent": idle}
-
-    def _cpu_seconds(self) -> float:
-        fields = Path(f"/proc/{self._pid}/stat").read_text().rpartition(")")[2].split()
-        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
 @contextmanager

@@ -4,14 +4,17 @@ import os
 import subprocess
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager, suppress
 from functools import partial
-from pathlib import Path
 from typing import NamedTuple
 
+from diagnostic_msgs.msg import DiagnosticArray
+from rcl_interfaces.srv import SetParametersAtomically as SetAll
+from rclpy.exceptions import InvalidHandle
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
+from rclpy.parameter import Parameter
 from rclpy.qos import QoSProfile
 from sensor_msgs.msg import Image
 
@@ -22,10 +25,12 @@ from rt_seg_ros.ros.environment import keep_private
 from rt_seg_ros.ros.session import command_node
 from rt_seg_ros.ros.subscription import reliability_for
 from rt_seg_ros.ros.tools.player import check_topic, claim_camera_topic
-from rt_seg_ros.ros.tools.processes import segmentation_process
+from rt_seg_ros.ros.tools.processes import check_alive, resident_mebibytes, segmentation_process
 
 _OWN_NODE_PATIENCE, _USERS_NODE_PATIENCE = 180, 20  # seconds; a first start compiles
 _SECONDS_BEFORE_RESENDING = 5
+_SECONDS_FOR_STATUS = 3
+_RUNNING = ("model", "engine", "precision", "device", "input_size")
 
 
 class Arrival(NamedTuple):
@@ -84,13 +89,35 @@ class NodeClient:
             return bool(condition())
 
     def check_alive(self) -> None:
-        if self._process and self._process.poll() is not None:
-            raise EngineError("the node has stopped; its log above says why")
+        check_alive(self._process)
+
+    def running(self) -> dict[str, str]:
+        """What the node's diagnostics say that it runs. Empty if they do not."""
+        found: dict[str, str] = {}
+
+        def read(array: DiagnosticArray) -> None:
+            for status in array.status:
+                if status.name.endswith(f": {self.camera.topic_name}"):
+                    found.update({x.key: x.value for x in status.values if x.key in _RUNNING})
+
+        subscription = self.node.create_subscription(DiagnosticArray, "/diagnostics", read, 10)
+        self.wait_until(lambda: found, self._patience if self._process else _SECONDS_FOR_STATUS)
+        self.node.destroy_subscription(subscription)
+        return dict(found)
+
+    def set_parameters(self, **values: object) -> None:
+        """Of our own node. It answers once they hold."""
+        service = self.node.create_client(SetAll, "/segmentation/set_parameters_atomically")
+        changes = [Parameter(key, value=value).to_parameter_msg() for key, value in values.items()]
+        self.wait_until(service.service_is_ready, self._patience)
+        answer = service.call_async(SetAll.Request(parameters=changes))
+        if not (self.wait_until(answer.done, self._patience) and answer.result().result.successful):
+            raise EngineError(f"the node did not take {', '.join(values)}; see its log")
+        self.node.destroy_client(service)
 
     def resident_mebibytes(self) -> float:
         assert self._process
-        pages = int(Path(f"/proc/{self._process.pid}/statm").read_text().split()[1])
-        return pages * os.sysconf("SC_PAGE_SIZE") / 2**20
+        return resident_mebibytes(self._process.pid)
 
     def close(self) -> None:
         self._closing = True
@@ -100,7 +127,8 @@ class NodeClient:
         executor = SingleThreadedExecutor()
         executor.add_node(self.node)
         while not self._closing:
-            executor.spin_once(timeout_sec=0.1)
+            with suppress(InvalidHandle):  # a subscription ended while a message waited
+                executor.spin_once(timeout_sec=0.1)
         executor.shutdown()
 
     def _receive(self, topic: str, image: Image) -> None:
@@ -113,13 +141,15 @@ class NodeClient:
 
 @contextmanager
 def private_node(
-    settings: ModelSettings, outputs: Sequence[str] = (MASK_TOPIC,)
+    settings: ModelSettings,
+    outputs: Sequence[str] = (MASK_TOPIC,),
+    parameters: Mapping[str, object] | None = None,
 ) -> Iterator[NodeClient]:
     """Starts the node, and moves this whole process to a private ROS domain with it."""
     keep_private(os.environ)
     with (
         command_node("rt_seg_client") as node,
-        segmentation_process(settings) as process,
+        segmentation_process(settings, parameters=parameters) as process,
         closing(NodeClient(node, CAMERA_TOPIC, outputs, process)) as client,
     ):
         yield client

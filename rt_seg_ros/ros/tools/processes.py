@@ -1,13 +1,16 @@
 """Nodes as child processes, which end with the block that started them."""
 
+import os
 import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 
 import yaml
 
+from rt_seg_ros.core.errors import EngineError
 from rt_seg_ros.core.settings import ModelSettings
 
 _SECONDS_TO_END = 10
@@ -36,10 +39,13 @@ def module_process(
 
 @contextmanager
 def segmentation_process(
-    settings: ModelSettings, namespace: str = "/", log_level: str = "info"
+    settings: ModelSettings,
+    namespace: str = "/",
+    log_level: str = "info",
+    parameters: Mapping[str, object] | None = None,
 ) -> "Iterator[subprocess.Popen[bytes]]":
     width, height = settings.input_size or (0, 0)
-    parameters = {
+    values = {
         "model": settings.model or "",
         "weights": str(settings.weights or ""),
         "input_width": width or 0,
@@ -47,12 +53,29 @@ def segmentation_process(
         "device": settings.device,
         "precision": settings.precision,
         "threads": settings.threads,
+        "engine": settings.engine,
+        **(parameters or {}),
     }
     with tempfile.NamedTemporaryFile("w", suffix=".yaml", encoding="utf-8") as file:
-        yaml.safe_dump({"/**": {"ros__parameters": parameters}}, file, allow_unicode=True)
+        yaml.safe_dump({"/**": {"ros__parameters": values}}, file, allow_unicode=True)
         file.flush()
         arguments = ["--params-file", file.name, "--log-level", log_level]
         with module_process(
             "rt_seg_ros.ros.segmentation.main", namespace=namespace, ros_arguments=arguments
         ) as node:
             yield node
+
+
+def resident_mebibytes(pid: int) -> float:
+    pages = int(Path(f"/proc/{pid}/statm").read_text().split()[1])
+    return pages * os.sysconf("SC_PAGE_SIZE") / 2**20
+
+
+def cpu_seconds(pid: int) -> float:
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+def check_alive(process: "subprocess.Popen[bytes] | None") -> None:
+    if process and process.poll() is not None:
+        raise EngineError("the node has stopped; its log above says why")

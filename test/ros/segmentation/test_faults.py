@@ -71,6 +71,7 @@ def test_a_signal_during_start_up_ends_it_cleanly(peer, tmp_path, number):
         peer.wait_for(lambda: health["segmentation"])
         mapped = Path(f"/proc/{node.process.pid}/maps").read_text()
         segments = {path for path in Path("/dev/shm").iterdir() if str(path) in mapped} - earlier
+        assert max(path.stat().st_size for path in segments) > 2**25
         node.process.send_signal(number)
         assert node.process.wait(30) == 0
     assert "Traceback" not in node.log
@@ -149,5 +150,6 @@ def test_a_short_soak():
     command = [BIN / "rt-seg", "soak", "--frames", "300"]
     done = subprocess.run(command, capture_output=True, text=True, timeout=300)
     assert done.returncode == 0, done.stderr
-    assert "300 frames answered" in done.stdout
+    assert "300 frames answered, through 2 model swaps" in done.stdout
+    assert "is stuck" in done.stderr
     assert "Skipped a frame" in done.stderr

@@ -1,6 +1,7 @@
 import pytest
 
-from rt_seg_ros.ros.segmentation.health import Health, Level
+from rt_seg_ros.ros.levels import Level
+from rt_seg_ros.ros.segmentation.health import Health
 
 
 def after_three_seconds_at_30_hz(answer_every, max_rate=0.0):
@@ -31,3 +32,38 @@ def test_rejecting_every_frame_is_an_error():
     assert health.report(1).level == Level.ERROR
     health.count("published", 1)
     assert health.report(1).level == Level.WARN
+
+
+@pytest.mark.parametrize(("max_rate", "is_error"), [(0, True), (10, True), (0.2, False)])
+def test_frames_without_masks_reach_error_unless_the_rate_limit_asks_for_it(max_rate, is_error):
+    health = after_three_seconds_at_30_hz(1, max_rate)
+    for n in range(90, 180):
+        health.count("received", n / 30)
+    assert ("no mask for 3 s" in health.report(6).message) == is_error
+    assert (health.report(6).level == Level.ERROR) == is_error
+    health.count("published", 6)
+    assert health.report(6).level == Level.OK
+
+
+def test_blindness_is_an_error_while_it_lasts():
+    health = after_three_seconds_at_30_hz(1)
+    health.was_blind(3, "black")
+    assert (health.report(3).level, health.report(3).message) == (Level.ERROR, "blind: black")
+    health.saw(3, None)
+    assert (health.report(3).level, health.report(3).values["frames_blind"]) == (Level.WARN, "1")
+
+
+@pytest.mark.parametrize(
+    ("share", "usual", "level"),
+    [
+        (0.4, 0.08, Level.WARN),
+        (0.15, 0.08, Level.OK),
+        (0.05, 0.01, Level.OK),
+        (0.9, None, Level.OK),
+    ],
+)
+def test_far_more_unsure_pixels_than_in_validation_warn(share, usual, level):
+    health = after_three_seconds_at_30_hz(1)
+    health.saw(3, share)
+    report = health.report(3, usual)
+    assert (report.level, float(report.values["unsure_share"])) == (level, share)

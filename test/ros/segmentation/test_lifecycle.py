@@ -1,8 +1,11 @@
+import re
+import sys
 import time
 
 import pytest
 
-from ros_support import RELIABLE, Image, frame, node_command, running
+from ros_support import RELIABLE, Image, frame, node_command, pixels, running
+from support import SKY
 
 
 @pytest.fixture
@@ -38,10 +41,10 @@ def test_a_manager_takes_it_through_its_states(peer, change_state, street, tmp_p
     assert node.process.returncode == 0
 
 
-def test_the_rate_limit_holds_and_the_classes_are_latched(peer, street, tmp_path):
+def test_the_rate_limit_holds(peer, street, tmp_path):
     camera = peer.node.create_publisher(Image, "/camera/image_raw", RELIABLE)
     masks = peer.listen("/segmentation/mask")
-    with running(node_command("max_rate:=2"), tmp_path) as node:
+    with running(node_command("max_rate:=2"), tmp_path):
         peer.ask(camera, frame(street[:64, :64]), masks)
         masks.clear()
         began = time.monotonic()
@@ -50,14 +53,47 @@ def test_the_rate_limit_holds_and_the_classes_are_latched(peer, street, tmp_path
             peer.spin(0.02)
         assert len(masks) >= 4
         assert time.monotonic() - began > 1.2
-        try:
-            from vision_msgs.msg import LabelInfo
-        except ImportError:
-            assert "Not publishing /segmentation/label_info" in node.log
-            return
-        from rclpy.qos import DurabilityPolicy, QoSProfile
 
-        latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-        infos = peer.listen("/segmentation/label_info", latched, LabelInfo)
-        peer.wait_for(lambda: infos)
-    assert {each.class_id: each.class_name for each in infos[0].class_map}[10] == "sky"
+
+# The real node, which says after each change how many networks and lanes it still holds.
+COUNTING = """
+import gc
+from rt_seg_ros.ros.segmentation import main, node
+free = node.return_free_memory
+def counting():
+    free()
+    gc.unfreeze()
+    kinds = [type(each).__name__ for each in gc.get_objects()]
+    print("holds", *map(kinds.count, ("Segmenter", "Lane", "STDC")), flush=True)
+node.return_free_memory = counting
+main.main()
+"""
+
+
+def test_settings_change_in_mid_run_and_a_replaced_model_is_freed(peer, street, tmp_path):
+    from rcl_interfaces.srv import GetParameters
+
+    def change(**values):
+        return peer.set_parameters("/segmentation", **values)
+
+    arguments = node_command("input_width:=160", "engine:=pytorch", "device:=cpu")[1:]
+    camera = peer.node.create_publisher(Image, "/camera/image_raw", RELIABLE)
+    masks, health = peer.listen("/segmentation/mask"), peer.watch_health()
+    with running([sys.executable, "-c", COUNTING, *arguments], tmp_path) as node:
+        peer.ask(camera, frame(street), masks)
+        assert "valid values: road, sidewalk" in change(groups="ground=road+tarmac").reason
+        assert change(groups="up=sky").successful
+        group = peer.listen("/segmentation/groups/up/mask")
+        mask, sky = peer.ask(camera, frame(street), masks, group)
+        assert ((pixels(mask) == SKY) == (pixels(sky) == 255)).all()
+        assert node.log.count("Running stdc1 with PyTorch") == 1
+
+        assert change(input_size="192x96").successful
+        status = "segmentation: /camera/image_raw"
+        peer.wait_for(lambda: health[status].get("input_size") == "192x96")
+        request = GetParameters.Request(names=["input_width"])
+        (width,) = peer.call(GetParameters, "/segmentation/get_parameters", request).values
+        assert width.integer_value == 0
+        assert change(input_width=128).successful
+        peer.wait_for(lambda: health[status]["input_size"] == "128x72")
+    assert re.findall("holds.*", node.log) == ["holds 1 2 2"] * 2  # a network, and its folded copy

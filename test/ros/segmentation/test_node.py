@@ -1,20 +1,52 @@
 import signal
 import subprocess
+import sys
 from array import array
+from functools import partial
 from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
 
-from ros_support import BEST_EFFORT, RELIABLE, Image, frame, node_command, pixels, running
-from rt_seg_ros.core.classes import SegmentClass
-from support import ROAD, assert_road_and_sky
+from ros_support import (
+    BEST_EFFORT,
+    ERROR,
+    OK,
+    RELIABLE,
+    WARN,
+    Image,
+    autoware_decoded,
+    encoded_frame,
+    frame,
+    jpeg_frame,
+    live,
+    node_command,
+    pixels,
+    running,
+)
+from support import ROAD, SKY, assert_road_and_sky
+
+STATUS = "segmentation: /camera/image_raw"
+SIDEWALK = 1
+JPEG_CAMERA = """
+import sys, time
+from rt_seg_ros.ros.messages import CompressedImage, Header, jpeg_message
+from rt_seg_ros.ros.session import command_node
+from rt_seg_ros.sources.rendered import RenderedDrive
+message = jpeg_message(RenderedDrive().frame(20), Header(frame_id=sys.argv[1]))
+with command_node("camera") as node:
+    publisher = node.create_publisher(CompressedImage, sys.argv[1], 1)
+    while True:
+        publisher.publish(message)
+        time.sleep(0.3)
+"""
 
 
 @pytest.fixture(scope="module")
 def node(tmp_path_factory):
-    with running(node_command("use_sim_time:=true"), tmp_path_factory.mktemp("node")) as node:
+    command = node_command("use_sim_time:=true", "groups:=ground=road+sidewalk,up=sky")
+    with running(command, tmp_path_factory.mktemp("node")) as node:
         yield node
 
 
@@ -42,6 +74,82 @@ def test_every_output_is_right_and_carries_the_header(node, peer, street, segmen
     assert all(f"/segmentation/classes/{c.name}/overlay" in advertised for c in segmenter.classes)
     assert node.log.count("starter weights") == 1
     assert f"Running stdc1 with {segmenter.engine}" in node.log
+
+
+def test_a_group_and_autowares_mask_follow_the_mask(node, peer, street):
+    topics = ["mask", "overlay", "groups/ground/mask", "groups/ground/overlay", "autoware_mask"]
+    inboxes = [peer.listen(f"/segmentation/{topic}") for topic in topics]
+    *images, runs = peer.ask(camera_of(peer), encoded_frame(street, "bgr8"), *inboxes)
+    mask, overlay, ground, tinted = map(pixels, images)
+    inside = np.isin(mask, (ROAD, SIDEWALK))
+    np.testing.assert_array_equal(ground, 255 * inside)
+    np.testing.assert_array_equal(tinted, np.where(inside[..., None], overlay, street))
+    theirs = autoware_decoded(bytes(runs.data), runs.height, runs.width)
+    assert runs.encoding == "mono8"
+    np.testing.assert_array_equal([theirs == 9, theirs == 15], [mask == ROAD, mask == SKY])
+
+
+def test_the_classes_reach_a_late_subscriber(node, peer, street, segmenter):
+    messages = pytest.importorskip("vision_msgs.msg")
+    from rclpy.qos import DurabilityPolicy, QoSProfile
+
+    peer.ask(camera_of(peer), frame(street), peer.listen("/segmentation/mask"))
+    latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+    infos = peer.listen("/segmentation/label_info", latched, messages.LabelInfo)
+    peer.wait_for(lambda: infos)
+    table = {each.class_id: each.class_name for each in infos[0].class_map}
+    assert table == {each.id: each.name for each in segmenter.classes}
+
+
+def test_pictures_come_for_every_mask_and_subscribing_to_them_costs_no_frame(node, peer, street):
+    camera, masks = camera_of(peer), peer.listen("/segmentation/mask")
+    peer.ask(camera, frame(street), masks)
+    pictures = [peer.listen(f"/segmentation/{topic}") for topic in ("overlay", "confidence")]
+
+    def send_once():
+        camera.publish(sent := frame(street))
+        peer.wait_for(lambda: masks[-1].header == sent.header)
+        return sent.header
+
+    peer.wait_for(lambda: all(pictures), send_once)
+    headers = [send_once() for _ in range(8)]
+    peer.wait_for(lambda: all(inbox[-1].header == headers[-1] for inbox in pictures))
+    assert [[each.header for each in inbox[-8:]] for inbox in pictures] == [headers] * 2
+
+
+def test_a_blind_camera_gets_no_road_and_a_stuck_one_is_reported(node, peer, street):
+    camera, health = camera_of(peer), peer.watch_health()
+    inboxes = [peer.listen(f"/segmentation/{topic}") for topic in ("mask", "confidence")]
+
+    def drive(level, text, make):
+        def reached():
+            return health[STATUS].get("level") == level and text in health[STATUS]["text"]
+
+        peer.wait_for(reached, lambda: camera.publish(make()))
+
+    for level, encoding, cause in ((0, "rgb8", "black"), (255, "bgr8", "blown out")):
+        blank = np.full_like(street, level)
+        mask, confidence = peer.ask(camera, encoded_frame(blank, encoding), *inboxes)
+        np.testing.assert_array_equal(pixels(mask), np.full((360, 640), 255))
+        assert not pixels(confidence).any()
+        drive(ERROR, cause, partial(frame, blank))
+    assert "/camera/image_raw is blind: the picture is black" in node.log
+
+    drive(WARN, "stuck: the camera has sent the same picture", partial(frame, street))
+    assert_road_and_sky(pixels(inboxes[0][-1]))
+    drive(OK, "OK", lambda: frame(live(street)))
+    assert 0 <= float(health[STATUS]["unsure_share"]) < 0.5
+
+
+@pytest.mark.parametrize("topic", ["/camera/image_raw/compressed", "/camera/image_raw"])
+def test_it_follows_a_camera_to_compressed_and_back(node, peer, street, topic):
+    """The camera is another process, as DDS gives a topic one type in each."""
+    masks = peer.listen("/segmentation/mask")
+    with running([sys.executable, "-c", JPEG_CAMERA, topic], node.folder / "camera"):
+        peer.wait_for(lambda: masks and masks[-1].header.frame_id == topic)
+    assert_road_and_sky(pixels(masks[-1]))
+    (mask,) = peer.ask(camera_of(peer), frame(street), masks)
+    assert_road_and_sky(pixels(mask))
 
 
 @pytest.mark.parametrize("camera_qos", [BEST_EFFORT, RELIABLE], ids=["best_effort", "reliable"])
@@ -127,20 +235,23 @@ def test_a_flood_is_dropped_not_queued(node, peer, street):
     assert resident_megabytes(node.process) - before < 70  # a queue would take 270
 
 
-def test_compressed_remapped_namespaced_then_interrupted(peer, street, tmp_path):
+def test_a_topic_in_full_a_namespace_and_others_settings_then_an_interrupt(peer, street, tmp_path):
     from sensor_msgs.msg import CompressedImage
 
-    command = node_command(
-        "image_transport:=compressed", namespace="/front", remap="camera/image_raw:=/cam/rgb"
-    )
-    jpeg = array("B", cv2.imencode(".jpg", street[..., ::-1])[1].tobytes())
-    message = CompressedImage(header=frame(street).header, format="jpeg", data=jpeg)
+    (tmp_path / "shared.yaml").write_text("/**: {ros__parameters: {mode: a, max_range: 9, x: 1}}")
+    (tmp_path / "nearly.yaml").write_text("segmentation: {ros__parameters: {crop_bottom: 0.5}}")
+    remap = "camera/image_raw:=/cam/rgb/compressed"
+    command = node_command("input_size:=320", namespace="/front", remap=remap)
+    command += ["--params-file", "shared.yaml", "--params-file", "nearly.yaml"]
     with running(command, tmp_path) as node:
         camera = peer.node.create_publisher(CompressedImage, "/cam/rgb/compressed", BEST_EFFORT)
-        (mask,) = peer.ask(camera, message, peer.listen("/front/segmentation/mask"))
+        (mask,) = peer.ask(camera, jpeg_frame(street), peer.listen("/front/segmentation/mask"))
         assert_road_and_sky(pixels(mask))
         node.process.send_signal(signal.SIGINT)
         assert node.process.wait(30) == 0
+    assert "Segmenting 640x360 of /cam/rgb/compressed at input size 320x176" in node.log
+    assert "nearly.yaml sets no parameter of this node" in node.log
+    assert "under `/front/segmentation:`" in node.log
     assert "Traceback" not in node.log
 
 
@@ -151,23 +262,17 @@ def test_compressed_remapped_namespaced_then_interrupted(peer, street, tmp_path)
         ("input_width:=wide", "input_width is 'wide'; valid values: 32 to 4096, or 0"),
         ("input_height:=8", "input_height is 8; valid values: 32 to 4096"),
         ("crop_bottom:=2.0", "crop_bottom is out of range; valid values: 0 to 0.9"),
+        ("input_size:=8x8", "input_size is '8x8'; valid values: WxH such as 1024x512"),
+        ("crop_botom:=0.2", "no parameter 'crop_botom'; did you mean 'crop_bottom'?"),
+        ("cameras:=front frnt.crop_bottom:=0.2", "did you mean 'front.crop_bottom'?"),
+        ("cameras:=front front.input_width:=640", "cannot differ between cameras"),
         ("cameras:=a/b", "cameras is 'a/b'; valid values: distinct names"),
         ("reliability:=fast", "reliability is 'fast'; valid values: auto, reliable, best_effort"),
     ],
 )
 def test_a_bad_parameter_stops_the_start_with_one_line(parameter, message):
-    done = subprocess.run(node_command(parameter), capture_output=True, text=True, timeout=120)
+    command = node_command(*parameter.split())
+    done = subprocess.run(command, capture_output=True, text=True, timeout=120)
     assert done.returncode == 1
     (line,) = done.stderr.splitlines()
     assert message in line
-
-
-def test_any_class_name_makes_a_valid_topic_of_its_own():
-    from rclpy.validate_full_topic_name import validate_full_topic_name
-
-    from rt_seg_ros.ros.segmentation.outputs import topic_names
-
-    names = ["traffic light", "traffic_light", "4x4", "道路", "../{node}", "", "x" * 300]
-    topics = topic_names(tuple(SegmentClass(n, name, (0, 0, 0)) for n, name in enumerate(names)))
-    assert len(topics) == len(names)
-    assert all(validate_full_topic_name(f"/classes/{topic}/mask") for topic in topics)

@@ -1,5 +1,6 @@
 """Two cameras and a lidar through the real nodes, while a camera dies and the model changes."""
 
+import time
 from dataclasses import replace
 
 import numpy as np
@@ -14,6 +15,7 @@ from ros_support import (
     PointCloud2,
     cloud_message,
     encoded_frame,
+    live,
     node_command,
     pixels,
     running,
@@ -43,10 +45,10 @@ class Vehicle:
         self.sent = {"front": [], "rear": []}
 
     def tick(self):
-        front = encoded_frame(self.street, "bayer_rggb16", depth=12, big_endian=True)
+        front = encoded_frame(live(self.street), "bayer_rggb16", depth=12, big_endian=True)
         self.infos.publish(self.info)
         self.lidar.publish(cloud_message(cloud_fields([ON_ROAD, IN_SKY, BEHIND]), front.header))
-        rear = encoded_frame(self.street[::2, ::-2], "nv12", padding=4)
+        rear = encoded_frame(live(self.street[::2, ::-2]), "nv12", padding=4)
         for name, camera, image in (("front", self.front, front), ("rear", self.rear, rear)):
             if camera:
                 camera.publish(image)
@@ -113,12 +115,15 @@ def test_every_output_and_diagnostic_stays_right(peer, street, weights, tmp_path
 def test_a_flooding_camera_does_not_starve_the_other(peer, street, tmp_path):
     car = Vehicle(peer, street)
     flood = encoded_frame(street, "rgb8")
-    with running(node_command("cameras:=front,rear"), tmp_path):
+    with running(node_command("cameras:=front,rear"), tmp_path) as node:
         peer.ask(car.rear, encoded_frame(street, "bgr8"), car.masks["rear"])
         for _ in range(5):
             car.masks["front"].clear()
             car.rear.publish(calm := encoded_frame(street, "mono8"))
+            deadline = time.monotonic() + 120
             while car.masks["rear"][-1].header != calm.header:
+                assert node.process.poll() is None, node.log
+                assert time.monotonic() < deadline, "timed out"
                 assert len(car.masks["front"]) < 6
                 car.front.publish(flood)
                 peer.spin(0.002)

@@ -7,11 +7,13 @@ from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
 
 from rt_seg_ros.core.errors import InputError, SettingError
+from rt_seg_ros.core.optional import importing_optional
 from rt_seg_ros.geometry.frames import FrameTree
 from rt_seg_ros.geometry.transforms import parse_transform
 
 try:
-    from tf2_msgs.msg import TFMessage
+    with importing_optional():
+        from tf2_msgs.msg import TFMessage
 except ImportError:
     TFMessage = None
 

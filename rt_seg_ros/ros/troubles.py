@@ -2,7 +2,6 @@
 
 import logging
 import time
-from collections import defaultdict
 from collections.abc import Mapping
 
 from rt_seg_ros.ros.levels import Level, Status
@@ -17,12 +16,12 @@ class Troubles:
     """Each kind is logged at its own pace, so that a frequent one hides no other."""
 
     def __init__(self, log: logging.Logger) -> None:
-        self._logs: dict[str, Throttled] = defaultdict(lambda: Throttled(log, _LOG_PERIOD))
+        self._warn = Throttled(log, _LOG_PERIOD)
         self._latest: dict[str, tuple[Level, str, float]] = {}
 
     def note(self, kind: str, level: Level, message: str) -> None:
         self._latest[kind] = level, message, time.monotonic()
-        self._logs[kind](message)
+        self._warn(message, about=kind)
 
     def end(self, kind: str) -> None:
         self._latest.pop(kind, None)

@@ -11,6 +11,7 @@ from std_msgs.msg import Header
 
 from rt_seg_ros.core.classes import CITYSCAPES
 from rt_seg_ros.core.errors import RtSegError
+from rt_seg_ros.core.optional import importing_optional
 from rt_seg_ros.core.stamps import stamp_of
 from rt_seg_ros.geometry.grid import Grid
 from rt_seg_ros.geometry.ground import GroundView, Reach, labelled_rows
@@ -25,7 +26,8 @@ from rt_seg_ros.ros.tf import Pose, Tf
 from rt_seg_ros.ros.troubles import SILENCE_ALLOWED, Troubles
 
 try:
-    from vision_msgs.msg import LabelInfo
+    with importing_optional():
+        from vision_msgs.msg import LabelInfo
 except ImportError:
     LabelInfo = None
 

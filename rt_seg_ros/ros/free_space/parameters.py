@@ -5,24 +5,24 @@ from dataclasses import dataclass, fields
 
 from rt_seg_ros.core.classes import UNLABELLED
 from rt_seg_ros.core.errors import SettingError
-from rt_seg_ros.ros.declaring import parameter
+from rt_seg_ros.core.fields import setting
 
 _MAX_GRID_SIDE = 2000  # cells
 
 
 @dataclass(frozen=True)
 class FreeSpaceParameters:
-    drivable: str = parameter("road", "Class names or ids, such as road,sidewalk")
-    ground_frame: str = parameter("base_link", "A level frame that moves with the vehicle")
-    ground_height: float = parameter(
+    drivable: str = setting("road", "Class names or ids, such as road,sidewalk")
+    ground_frame: str = setting("base_link", "A level frame that moves with the vehicle")
+    ground_height: float = setting(
         0.0, "-100 to 100 metres: the ground's z in ground_frame", between=(-100.0, 100.0)
     )
-    camera_pose: str = parameter(
+    camera_pose: str = setting(
         "", "The optical frame in ground_frame: x y z qx qy qz qw, or a 3x4 matrix; empty for tf"
     )
-    rectified: bool = parameter(False, "true if the segmented image is rectified, else false")
-    max_range: float = parameter(30.0, "0.5 to 200 metres", between=(0.5, 200.0))
-    resolution: float = parameter(0.1, "0.01 to 2 metres a cell", between=(0.01, 2.0))
+    rectified: bool = setting(False, "true if the segmented image is rectified, else false")
+    max_range: float = setting(30.0, "0.5 to 200 metres", between=(0.5, 200.0))
+    resolution: float = setting(0.1, "0.01 to 2 metres a cell", between=(0.01, 2.0))
 
     def __post_init__(self) -> None:
         if not self.ground_frame.strip("/ "):

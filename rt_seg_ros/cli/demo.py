@@ -3,7 +3,6 @@
 import statistics
 import time
 from argparse import ArgumentParser, Namespace
-from contextlib import closing
 from pathlib import Path
 
 from rt_seg_ros.cli import options
@@ -22,23 +21,21 @@ def run(arguments: Namespace) -> None:
     from tqdm import tqdm
 
     from rt_seg_ros.images.messages import Decoder, decode_mask
-    from rt_seg_ros.images.results import ResultFolder
     from rt_seg_ros.ros.messages import frame_message
     from rt_seg_ros.ros.tools.client import private_node
     from rt_seg_ros.sources.opening import open_footage
+    from rt_seg_ros.sources.results import ResultFolder
 
     out = arguments.out or Path("out") / time.strftime("demo-%Y%m%d-%H%M%S")
-    footage = open_footage(arguments.input, camera_topic=arguments.camera_topic, excluding=out)
-    results = ResultFolder(
-        out, source=arguments.input, video_rate=footage.rate, overwrite=arguments.overwrite
-    )
+    footage = open_footage(arguments.input, camera_topic=arguments.camera_topic, results=out)
+    results = ResultFolder(out, footage, overwrite=arguments.overwrite, as_video=True)
     if arguments.input is None:
         print("No INPUT given: playing a synthetic drive that rt_seg_ros renders itself.")
     sent_times, latencies = [], []
-    with private_node(options.model_settings(arguments), _OUTPUTS) as node, closing(results):
+    with private_node(options.model_settings(arguments), _OUTPUTS) as node, results:
         for frame in tqdm(footage, total=footage.count, unit="frame"):
             sent, (mask, overlay) = node.ask(frame_message(frame._replace(stamp=time.time_ns())))
-            results.add(frame.name, decode_mask(mask.image), Decoder()(overlay.image))
+            results.add(frame, decode_mask(mask.image), Decoder()(overlay.image))
             sent_times.append(sent)
             latencies.append((mask.time - sent) / 1e6)
         ended = time.monotonic_ns()

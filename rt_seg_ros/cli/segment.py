@@ -1,14 +1,15 @@
 """Write masks and overlays for an image, a folder, a video or a bag, without ROS."""
 
+import logging
 from argparse import ArgumentParser, Namespace
-from collections import deque
-from collections.abc import Iterator
+from collections import Counter
 from contextlib import closing, nullcontext
 from pathlib import Path
 from typing import Any
 
 from rt_seg_ros.cli import options
-from rt_seg_ros.core.arrays import Rgb
+
+log = logging.getLogger(__name__)
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -23,6 +24,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         action="store_true",
         help="refine each mask with a dense CRF; takes seconds a frame",
     )
+    options.add_camera(parser)
     options.add_segmenter(parser)
 
 
@@ -31,46 +33,56 @@ def run(arguments: Namespace) -> None:
 
     from rt_seg_ros.core.label_sets import LabelSet
     from rt_seg_ros.core.topics import MASK_TOPIC
+    from rt_seg_ros.evaluation.as_the_node import masks_as_the_node
     from rt_seg_ros.evaluation.offline_crf import CrfSegmenter
     from rt_seg_ros.images.overlays import blend, colorize
-    from rt_seg_ros.images.results import ResultFolder
     from rt_seg_ros.segmenter import Segmenter
-    from rt_seg_ros.sources.footage import Frame
+    from rt_seg_ros.sources.footage import read_ahead
     from rt_seg_ros.sources.opening import open_footage
+    from rt_seg_ros.sources.results import ResultFolder
 
     footage = open_footage(
-        arguments.input, camera_topic=arguments.camera_topic, excluding=arguments.out
+        arguments.input,
+        camera_topic=arguments.camera_topic,
+        results=arguments.out,
+        bit_depth=arguments.bit_depth,
     )
+    new_bag = _bag(arguments.bag_out)
     results = ResultFolder(
         arguments.out,
-        source=arguments.input,
-        video_rate=footage.rate if footage.is_video else None,
+        footage,
         overwrite=arguments.overwrite,
+        as_video=footage.is_video,
+        other_outputs=[arguments.bag_out] if arguments.bag_out else [],
     )
     settings = options.model_settings(arguments)
     segmenter = CrfSegmenter(settings) if arguments.crf else Segmenter(*settings)
     label_set = LabelSet.of(segmenter.classes)
-    in_flight: deque[Frame] = deque()  # itertools.tee would hold on to dozens of frames
+    engines: dict[str, None] = {}  # in the order in which they ran
+    blind: Counter[str] = Counter()
 
-    def read_frames() -> Iterator[Rgb]:
-        for frame in footage:
-            in_flight.append(frame)
-            yield frame.rgb
-
-    with closing(results), _bag(arguments.bag_out) as bag:
-        for result in tqdm(segmenter.stream(read_frames()), total=footage.count, unit="frame"):
-            frame = in_flight.popleft()
-            overlay = blend(frame.rgb, colorize(result.mask, segmenter.classes))
-            results.add(frame.name, result.mask, overlay)
+    with closing(segmenter), new_bag as bag, results, closing(read_ahead(footage)) as frames:
+        masked = masks_as_the_node(segmenter.stream, frames, arguments.crop_bottom)
+        for each in tqdm(masked, total=footage.count, unit="frame"):
+            overlay = blend(each.frame.rgb, colorize(each.mask, segmenter.classes))
+            results.add(each.frame, each.mask, overlay)
             if bag:
-                bag.write_mask(MASK_TOPIC, result.mask, frame, label_set)
-    print(f"Masks written to {arguments.out / 'mask'}: {results.count}")
+                bag.write_mask(MASK_TOPIC, each.mask, each.frame, label_set)
+            engines[str(segmenter.engine)] = None
+            blind.update([each.blindness] if each.blindness else [])
+
+    for cause, count in blind.items():
+        log.warning("%d frames have a mask of 255, as %s", count, cause)
+    if engines:
+        print(f"Ran {segmenter.card.model} with {', then with '.join(engines)}")
+    print(f"Masks written to {results.masks}: {results.count}")
     footage.check_all_was_read()
 
 
 def _bag(path: Path | None) -> Any:
     if path is None:
         return nullcontext()
-    from rt_seg_ros.sources.bag_writer import new_bag  # only bags need rosbags
+    from rt_seg_ros.sources.bag_writer import check_new_bag, new_bag  # only bags need rosbags
 
+    check_new_bag(path)
     return new_bag(path)

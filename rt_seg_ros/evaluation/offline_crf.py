@@ -11,6 +11,7 @@ from rt_seg_ros.engines.devices import choose_device
 from rt_seg_ros.engines.reference import reference_logits
 from rt_seg_ros.images.crf import refine
 from rt_seg_ros.segmenter import limit_threads
+from rt_seg_ros.weights.card import OnnxWeights
 from rt_seg_ros.weights.input_sizes import InputSizes
 from rt_seg_ros.weights.loading import choose_weights
 
@@ -23,7 +24,12 @@ class CrfSegmenter:
         card = self._weights.card
         if card.resized == "labels":
             raise SettingError(f"{settings.weights} gives only labels; --crf needs logits")
+        name = "onnxruntime" if isinstance(self._weights, OnnxWeights) else "pytorch"
+        SettingError.unless_one_of("engine with --crf", settings.engine, ("auto", name))
+        if name == "onnxruntime":
+            SettingError.unless_one_of("device with --crf", settings.device, ("auto", "cpu"))
         self._weights.network.to(choose_device(settings.device))
+        self.card, self.engine = card, f"{name}, fp32, and a CRF"
         self.classes, self._input_size_for = card.classes, InputSizes(card, settings.input_size)
 
     def stream(self, frames: Iterable[Rgb]) -> Iterator[Segmentation]:
@@ -31,3 +37,6 @@ class CrfSegmenter:
             logits = reference_logits(self._weights, rgb, self._input_size_for(Size.of(rgb)))
             winners = refine(logits.cpu(), rgb).max(0).indices
             yield Segmentation(self._weights.card.class_ids[winners.numpy()])
+
+    def close(self) -> None:
+        """It has no threads or buffers."""

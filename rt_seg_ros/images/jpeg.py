@@ -13,8 +13,9 @@ import numpy as np
 
 from rt_seg_ros.core.arrays import Rgb
 from rt_seg_ros.core.limits import MAX_FRAME_SIDE
+from rt_seg_ros.core.optional import importing_optional
 
-START, _END = b"\xff\xd8", b"\xff\xd9"
+START, END = b"\xff\xd8", b"\xff\xd9"
 _METADATA = {bytes([0xFF, marker]) for marker in (*range(0xE0, 0xF0), 0xFE)}
 _HARMLESS = re.compile("JFIF revision|SOS parameters|Adobe color|ICC marker|subsampling")
 _SPARE = re.compile(r"(\d+) extraneous bytes before marker")
@@ -31,29 +32,39 @@ def decode_jpeg(data: bytes) -> Rgb | None:
     """RGB, or one plane if it is grey, as stored. None unless every pixel comes from `data`."""
     start = _after_metadata(data)
     scan = data.find(_SCAN, start)
-    if scan < 0 or (end := data.find(_END, scan)) < 0:
+    if scan < 0 or (end := data.find(END, scan)) < 0:
         return None
+    is_padded = data.endswith(bytes(_SPARE_BYTES), scan, end)
     if _STANDARD_TABLE in data[start:scan] or _TABLE not in data[start:scan]:
         # With these codes no picture gives a long run of zeros: it is padding, or lost data.
-        if data.endswith(bytes(_SPARE_BYTES), scan, end):
-            return decode_jpeg(data[:end].rstrip(b"\0") + bytes(2) + _END)
+        if is_padded:
+            return _without_padding(data[:end])
         if data.find(bytes(256), scan, end) >= 0:
             return None
     if library := _simplejpeg():
         try:
             return _strictly(library, data)
         except ValueError as warning:
+            if is_padded:
+                return _without_padding(data[:end])
             if not _is_harmless(str(warning), data[scan:end]):
                 return None
     return _leniently(data[:end], start)
 
 
+def with_comment(data: bytes, comment: bytes) -> bytes:
+    at = _after_metadata(data)
+    return data[:at] + b"\xff\xfe" + (len(comment) + 2).to_bytes(2, "big") + comment + data[at:]
+
+
+def _without_padding(body: bytes) -> Rgb | None:
+    return decode_jpeg(body.rstrip(b"\0") + bytes(2) + END)  # its own last bytes may be zero
+
+
 def _is_harmless(warning: str, scans: bytes) -> bool:
     if spare := _SPARE.search(warning):
-        count = int(spare[1])
-        is_padding = warning.endswith("0xd9") and scans.endswith(bytes(count))
         is_in_header = not re.search("0xd[0-79]$", warning) and _SCAN not in scans[2:]
-        return count <= _SPARE_BYTES or is_padding or is_in_header
+        return int(spare[1]) <= _SPARE_BYTES or is_in_header
     return bool(_HARMLESS.search(warning))
 
 
@@ -76,11 +87,11 @@ def _leniently(body: bytes, start: int) -> Rgb | None:
         restarts = _RESTART.findall(scan)
         if any(marker[0] % 8 != number % 8 for number, marker in enumerate(restarts)):
             return None
-    pixels = _with_opencv(body + _END)
+    pixels = _with_opencv(body + END)
     if pixels is not None and (pixels[-1, -1] == _FILLER).all():
         # A picture that really ends in that grey does not change when it is given more data.
         more = bytes(1024) + bytes([0xFF, 0xD0 + len(restarts) % 8]) + bytes(1024)
-        fed_more = _with_opencv(body + more + _END)
+        fed_more = _with_opencv(body + more + END)
         return pixels if fed_more is not None and np.array_equal(pixels, fed_more) else None
     return pixels
 
@@ -107,8 +118,9 @@ def _after_metadata(data: bytes) -> int:
 @cache
 def _simplejpeg() -> Any:
     try:
-        import simplejpeg
-    except Exception as error:  # a build for another numpy raises ValueError
+        with importing_optional():
+            import simplejpeg
+    except ImportError as error:
         log.warning("Some damaged JPEGs will go unnoticed (%s); pip install simplejpeg", error)
         return None
     return simplejpeg

@@ -1,6 +1,5 @@
 """Writes a new mcap bag."""
 
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,11 +11,12 @@ from rosbags.typesys import Stores, get_typestore
 
 from rt_seg_ros.core.arrays import Rgb
 from rt_seg_ros.core.errors import SettingError
-from rt_seg_ros.core.label_sets import LABEL_SETS, LabelSet
+from rt_seg_ros.core.label_sets import LabelSet
+from rt_seg_ros.core.safe_files import replacing
 from rt_seg_ros.core.stamps import NANOSECONDS
 from rt_seg_ros.core.topics import LABEL_SET_SUFFIX
 from rt_seg_ros.images.messages import image_layout
-from rt_seg_ros.sources.bag import IMAGE, STRING
+from rt_seg_ros.sources.bags.messages import IMAGE, STRING
 from rt_seg_ros.sources.footage import Frame
 
 
@@ -39,10 +39,10 @@ class BagWriter:
         self._write(topic, image, of.time)
 
     def write_mask(self, topic: str, mask: Rgb, of: Frame, label_set: LabelSet) -> None:
-        """The first is preceded by the label set's name, which `rt-seg eval` reads."""
-        if topic not in self._connections and label_set.name in LABEL_SETS:
+        """The first is preceded by the label set, which `rt-seg eval` reads."""
+        if topic not in self._connections:
             self._write(
-                topic + LABEL_SET_SUFFIX, self._store.types[STRING](label_set.name), of.time
+                topic + LABEL_SET_SUFFIX, self._store.types[STRING](label_set.as_text()), of.time
             )
         self.write_image(topic, mask, of)
 
@@ -55,16 +55,22 @@ class BagWriter:
         self._writer.write(self._connections[topic], time, self._store.serialize_cdr(message, kind))
 
 
-@contextmanager
-def new_bag(path: Path) -> Iterator[BagWriter]:
-    """A bag folder or, for `*.mcap`, that one file. It appears only once it is complete."""
-    if path.exists():
+def check_new_bag(path: Path) -> None:
+    if path.exists() or path.is_symlink():
         raise SettingError(f"{path} exists; remove it, or choose another name for the bag")
     if path.suffix in (".bag", ".db3"):
         raise SettingError(f"{path} would hold mcap; name a folder or a .mcap file")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".unfinished") as scratch:
-        folder = Path(scratch) / path.name
+
+
+@contextmanager
+def new_bag(path: Path) -> Iterator[BagWriter]:
+    """A bag folder or, for `*.mcap`, that one file. It appears only once it is complete."""
+    check_new_bag(path)
+    with replacing(path) as unfinished:
+        is_one_file = path.suffix == ".mcap"
+        folder = unfinished.with_name("folder") if is_one_file else unfinished
         with rosbag2.Writer(folder, version=8, storage_plugin=rosbag2.StoragePlugin.MCAP) as writer:
             yield BagWriter(writer)
-        (next(folder.glob("*.mcap")) if path.suffix == ".mcap" else folder).rename(path)
+        check_new_bag(path)  # a run may take hours
+        if is_one_file:
+            next(folder.glob("*.mcap")).rename(unfinished)

@@ -1,4 +1,4 @@
-"""Image and video files as footage."""
+"""Image files as footage."""
 
 import logging
 import re
@@ -6,38 +6,14 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-import cv2
-
 from rt_seg_ros.core.errors import InputError
 from rt_seg_ros.images.bit_depth import BitDepth
 from rt_seg_ros.images.files import read_rgb
 from rt_seg_ros.sources.footage import Footage, Frame
 
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".pgm")
-_TEXT_SUFFIXES = (".txt", ".nfo", ".asc")  # FFmpeg would play these as a scrolling terminal
 
 log = logging.getLogger(__name__)
-
-
-class Video(Footage):
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        capture = self._open()
-        if path.suffix.lower() in _TEXT_SUFFIXES or not capture.grab():
-            raise InputError(f"{path} is damaged, or no image or video; give one, or a folder")
-        self.count = max(int(capture.get(cv2.CAP_PROP_FRAME_COUNT)), 0) or None
-        self.rate = capture.get(cv2.CAP_PROP_FPS) or self.rate
-
-    def _open(self) -> cv2.VideoCapture:
-        return cv2.VideoCapture(str(self._path.absolute()), cv2.CAP_FFMPEG)
-
-    def _read(self) -> Iterator[Frame]:
-        capture, index = self._open(), 0
-        while (bgr := capture.read()[1]) is not None:
-            yield self._numbered(index, cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB))
-            index += 1
-        if self.count and index < self.count:  # no error: some containers only estimate the count
-            log.warning("%s ends after %d of the %d frames it lists", self._path, index, self.count)
 
 
 class Images(Footage):
@@ -94,6 +70,12 @@ def _walk(folder: Path, way_here: list[Path], excluded: Path | None) -> Iterator
                 yield from _walk(path, [*way_here, path.resolve()], excluded)
             except PermissionError:  # as lost+found, on every disk
                 log.warning("Leaving out %s, which this user may not read", path)
+
+
+def bag_suffix(path: Path) -> str | None:
+    """Of a file of a bag, also if it is compressed, or still has its name while recording."""
+    suffix = Path(path.name.removesuffix(".zstd").removesuffix(".active")).suffix.lower()
+    return suffix if suffix in (".mcap", ".db3", ".bag") and path.name[0] != "." else None
 
 
 def natural_order(path: Path) -> list[str]:

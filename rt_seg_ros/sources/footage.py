@@ -4,7 +4,7 @@ import logging
 import time
 from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
@@ -81,7 +81,7 @@ def spread_sample(footage: Footage, at_most: int) -> list[Rgb]:
     raise InputError("no frame is readable; see the messages above")
 
 
-def read_ahead(frames: Iterable[Frame]) -> Iterator[Frame]:
+def read_ahead(frames: Iterable[Frame]) -> Generator[Frame, None, None]:
     """Another thread decodes the next frames while the caller works on this one."""
     source = iter(frames)
     with ThreadPoolExecutor(1, "read_ahead") as thread:

@@ -5,11 +5,10 @@ from pathlib import Path
 
 from rt_seg_ros.core.errors import InputError, SettingError
 from rt_seg_ros.images.bit_depth import BitDepth
-from rt_seg_ros.sources.files import IMAGE_SUFFIXES, Images, Video, find_images
+from rt_seg_ros.sources.files import IMAGE_SUFFIXES, Images, bag_suffix, find_images
 from rt_seg_ros.sources.footage import Footage
 from rt_seg_ros.sources.rendered import RenderedFootage
-
-BAG_SUFFIXES = (".mcap", ".db3", ".bag")
+from rt_seg_ros.sources.results import without_results
 
 
 def open_footage(
@@ -18,11 +17,13 @@ def open_footage(
     camera_topic: str | None = None,
     other_topics: Collection[str] = (),
     excluding: Path | None = None,
+    results: Path | None = None,
     bit_depth: int = 0,
 ) -> Footage:
     """Without a path, the rendered drive.
 
     A bag's camera is not among `other_topics`. A folder is searched, but not inside `excluding`.
+    `results` is a folder of results, of whose files only those that `rt-seg` wrote are left out.
     """
     BitDepth(bit_depth)  # refuses a wrong one before any frame is read
     if path is not None and not path.exists():
@@ -36,12 +37,18 @@ def open_footage(
     if path is None:
         return RenderedFootage()
     if path.is_dir():
-        return Images(path, find_images(path, excluding), bit_depth)
+        images = find_images(path, excluding)
+        images = without_results(images, path, results) if results else images
+        if not images:
+            raise InputError(f"{path} holds only earlier results; give a folder of photos")
+        return Images(path, images, bit_depth)
     if path.suffix.lower() in IMAGE_SUFFIXES:
         return Images(path.parent, [path], bit_depth)
+    from rt_seg_ros.sources.video.file import Video  # only videos need PyAV
+
     return Video(path)
 
 
 def _is_bag(path: Path) -> bool:
     files = path.iterdir() if path.is_dir() else [path]
-    return any(file.name.removesuffix(".zstd").endswith(BAG_SUFFIXES) for file in files)
+    return any(map(bag_suffix, files))

@@ -1,9 +1,7 @@
 import sqlite3
 import tracemalloc
 from contextlib import closing
-from fractions import Fraction
 
-import av
 import cv2
 import numpy as np
 import pytest
@@ -36,6 +34,8 @@ def assert_holds(footage, indices=range(4)):
     [
         ("MCAP", None),
         ("MCAP", "STORAGE"),
+        ("MCAP", "FILE"),
+        ("MCAP", "MESSAGE"),
         ("SQLITE3", None),
         ("SQLITE3", "FILE"),
         ("SQLITE3", "MESSAGE"),
@@ -45,7 +45,11 @@ def test_ros2_folders(tmp_path, storage, compression):
     footage = open_footage(record(tmp_path / "bag", storage=storage, compression=compression))
     assert_holds(footage)
     assert footage.rate == pytest.approx(10)
-    assert footage.bag.damage == []
+    footage.check_all_was_read()
+    (tmp_path / "bag/metadata.yaml").unlink()
+    for path in (tmp_path / "bag", *(tmp_path / "bag").iterdir()):
+        assert_holds(footage := open_footage(path))
+        footage.check_all_was_read()
 
 
 def test_bare_files_and_ros1(tmp_path):
@@ -84,31 +88,66 @@ def test_split_bag(split_bag):
 
 
 @pytest.mark.parametrize("keeps_metadata", [True, False])
-def test_power_loss_gives_the_whole_parts_and_says_so(split_bag, keeps_metadata, caplog):
+@pytest.mark.parametrize(("state", "whole"), [("empty", 2), ("zeros", 2), ("cut", 3)])
+def test_power_loss_gives_what_is_whole_and_says_so(split_bag, keeps_metadata, state, whole):
     last = split_bag / "drive_10.mcap"
-    last.write_bytes(last.read_bytes()[:3000])
+    data = last.read_bytes()
+    cut = data[: data.index(FRAMES[3].tobytes()) + 9]
+    last.write_bytes({"empty": b"", "zeros": bytes(5000), "cut": cut}[state])
     if not keeps_metadata:
         (split_bag / "metadata.yaml").unlink()
-    assert_holds(open_footage(split_bag), range(2))
-    assert "Left out" in caplog.text
-    with pytest.raises(InputError, match=r"drive_10\.mcap cannot be read.*mcap recover"):
-        open_footage(last)
+    footage = open_footage(split_bag)
+    assert_holds(footage, range(whole))
+    assert footage.skipped == (4 - whole if keeps_metadata else whole - 2)
+    with pytest.raises(InputError, match=r"drive_10\.mcap"):
+        footage.check_all_was_read()
 
 
-@pytest.mark.parametrize("name", ["a/a.mcap", "a/a.db3", "a.bag"])
-def test_a_bag_cut_anywhere_gives_true_frames_and_a_warning_or_an_error(tmp_path, name):
-    record(tmp_path / name.split("/")[0], storage="SQLITE3" if "db3" in name else "MCAP")
-    whole = (tmp_path / name).read_bytes()
-    for length in np.random.default_rng(0).integers(0, len(whole) - 200, 20):
-        cut = tmp_path / f"{length}{(tmp_path / name).suffix}"
-        cut.write_bytes(whole[:length])
-        try:
-            footage = open_footage(cut)
-            count = len(list(footage))
-        except InputError:
-            continue
-        assert_holds(footage, range(count))
-        assert count == 4 or footage.bag.damage
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"duration": {"nanoseconds": 5}, "starting_time": {"nanoseconds_since_epoch": 0}},
+        {"relative_file_paths": ["drive_2.mcap"]},
+        {"relative_file_paths": ["renamed/old_0.mcap"]},
+        {"topics_with_message_count": []},
+        {"topics_with_message_count": [{"topic_metadata": {"name": CAMERA}, "message_count": 9}]},
+        {"topics_with_message_count": None, "version": 99},
+    ],
+)
+def test_wrong_metadata_changes_nothing(split_bag, change):
+    metadata = yaml.safe_load((split_bag / "metadata.yaml").read_text())
+    metadata["rosbag2_bagfile_information"].update(change)
+    (split_bag / "metadata.yaml").write_text(yaml.safe_dump(metadata))
+    footage = open_footage(split_bag)
+    assert_holds(footage)
+    assert (footage.count, footage.rate) == (4, pytest.approx(10))
+    footage.check_all_was_read()
+
+
+def test_a_missing_part_is_named_and_counted(split_bag):
+    (split_bag / "drive_2.mcap").unlink()
+    assert_holds(footage := open_footage(split_bag), [2, 3])
+    with pytest.raises(InputError, match=r"drive_2\.mcap.*missing.*2 of 4 frames"):
+        footage.check_all_was_read()
+
+
+def test_a_copy_beside_the_listed_files_is_not_read_twice(split_bag):
+    (split_bag / "recovered.mcap").write_bytes((split_bag / "drive_2.mcap").read_bytes())
+    assert_holds(open_footage(split_bag))
+
+
+def test_the_rate_is_the_cameras_without_its_pauses(tmp_path):
+    with recording(tmp_path / "bag") as bag:
+        bag.image(LABELS, stamp(0), FRAMES[0, ..., 0], stamp(-500))
+        for n in (0, 1, 2, 3, 900, 901, 902):
+            bag.image(CAMERA, stamp(n), FRAMES[0], stamp(n))
+    assert open_footage(tmp_path / "bag").rate == pytest.approx(10)
+
+
+def test_a_sample_has_the_names_of_a_whole_pass(tmp_path):
+    sample = list(open_footage(record(tmp_path / "bag")).sample(2))
+    assert [frame.name for frame in sample] == ["000000", "000002"]
+    assert_holds(sample, [0, 2])
 
 
 @pytest.mark.parametrize("name", ["talker_mcap", "talker_sqlite3"])
@@ -130,34 +169,6 @@ def test_several_cameras_need_a_choice_and_a_bad_frame_is_counted(tmp_path):
     footage = open_footage(tmp_path / "bag", camera_topic="/right/compressed")
     assert_holds(footage, [0, 2])
     assert footage.skipped == 1
-
-
-@pytest.mark.parametrize(("spelling", "encoder"), [("h264", "libx264"), ("h265", "libx265")])
-@pytest.mark.parametrize("joined_at", [0, 2])
-def test_video_streams_keep_each_picture_with_its_stamp(tmp_path, spelling, encoder, joined_at):
-    codec = av.CodecContext.create(encoder, "w")
-    codec.width, codec.height, codec.pix_fmt, codec.time_base = 64, 64, "yuv420p", Fraction(1, 10)
-    settings = "keyint=6:scenecut=0:bframes=2:open-gop=0:repeat-headers=1"
-    codec.options = {f"{encoder[3:]}-params": settings}
-    packets = []
-    for n in range(12):
-        picture = av.VideoFrame.from_ndarray(
-            np.full((64, 64, 3), (20 * n, 99, 9), np.uint8), "rgb24"
-        )
-        picture.pts = n
-        packets += codec.encode(picture)
-    with recording(tmp_path / "bag") as bag:
-        for packet in [*packets, *codec.encode(None)][joined_at:]:
-            bag.compressed("/image_compressed", stamp(packet.pts), spelling, packet)
-
-    footage = open_footage(tmp_path / "bag")
-    frames, shown = list(footage), range(6 if joined_at else 0, 12)
-
-    assert [frame.stamp for frame in frames] == [stamp(n) for n in shown]
-    np.testing.assert_allclose(
-        [f.rgb[9, 9] for f in frames], [(20 * n, 99, 9) for n in shown], atol=8
-    )
-    assert footage.skipped == footage.count - len(frames)
 
 
 @pytest.mark.parametrize("storage", ["MCAP", "SQLITE3"])

@@ -1,0 +1,1 @@
+"""Video streams, in a file or in a bag."""

@@ -1,0 +1,97 @@
+"""A video file as footage."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import av
+
+from rt_seg_ros.core.errors import InputError
+from rt_seg_ros.core.limits import MAX_FRAME_SIDE
+from rt_seg_ros.core.stamps import NANOSECONDS
+from rt_seg_ros.sources.footage import Footage, Frame
+from rt_seg_ros.sources.video.decoding import StreamDecoder
+from rt_seg_ros.sources.video.demuxing import Demuxer
+from rt_seg_ros.sources.video.packets import thinned
+
+_TEXT_FORMATS = ("tty", "bin", "adf", "idf")  # FFmpeg would play these as a scrolling terminal
+
+
+class Video(Footage):
+    def __init__(self, path: Path) -> None:
+        self._path, self.files = path, [path]
+        with self._open() as demuxer:
+            self.count, self.rate = demuxer.count, demuxer.rate
+
+    def _read(self) -> Iterator[Frame]:
+        return self._frames(None)
+
+    def _read_only(self, numbers: Sequence[int]) -> Iterator[Frame]:
+        return self._frames(numbers)
+
+    def _frames(self, numbers: Sequence[int] | None) -> Iterator[Frame]:
+        with self._open() as demuxer:
+            decoder, packets = StreamDecoder(demuxer.stream.codec_context), demuxer.packets()
+            clock = _Clock(demuxer.start, round(NANOSECONDS / self.rate))
+            wanted = packets if numbers is None else thinned(packets, numbers)
+            whole = lost = 0
+            for packet, picture in decoder.pictures(wanted):
+                # Without times, only the decoder knows the order in which a group is shown.
+                is_counted = packet.time is None and numbers is None
+                lost = self.skipped if picture and picture.key_frame else lost
+                has_no_place = is_counted and self.skipped > lost
+                if picture is None or has_no_place:
+                    number = packet.number
+                    self._skip(f"frame {number} of {self._path} is damaged, or needs one that is")
+                    continue
+                number = whole + lost if is_counted else packet.number
+                stamp, whole = clock.stamp(packet.time, number), whole + 1
+                yield Frame(f"{number:06d}", decoder.to_rgb(picture), stamp, stamp)
+            if missing := demuxer.missing:
+                self.damage = [f"{self._path} is cut off after {demuxer.numbered} frames"]
+                self._skip(self.damage[0], missing)
+            if numbers is None:
+                self.count = whole + self.skipped
+
+    @contextmanager
+    def _open(self) -> Iterator[Demuxer]:
+        unreadable = InputError(
+            f"{self._path} is damaged, or no image or video; give one, or a folder"
+        )
+        try:
+            # `sortdts` makes the AVI reader go by the index, so that damage costs only its place.
+            options = {"fflags": "+sortdts"}
+            container = av.open(
+                str(self._path.absolute()), container_options=options, metadata_errors="ignore"
+            )
+        except av.FFmpegError as error:
+            with self._path.open("rb") as file:
+                if file.read(8).endswith(b"ftyp"):
+                    raise InputError(
+                        f"{self._path} is cut off before its index, which a recorder writes last; "
+                        "rebuild that with a tool such as untrunc"
+                    ) from error
+            raise unreadable from error
+        with container:
+            stream = container.streams.best("video")
+            codec = stream and stream.codec_context
+            if not (codec and codec.width) or container.format.name in _TEXT_FORMATS:
+                raise unreadable
+            if max(codec.width, codec.height) > MAX_FRAME_SIDE:
+                raise InputError(f"{self._path} is over {MAX_FRAME_SIDE} pixels a side; shrink it")
+            yield Demuxer(container)
+
+
+class _Clock:
+    """Stamps start at one second, as zero means "not set", and rise even where times jump back."""
+
+    def __init__(self, start: int, period: int) -> None:
+        self._offset, self._period, self._latest = NANOSECONDS - start, period, 0
+
+    def stamp(self, time: int | None, number: int) -> int:
+        stamp = NANOSECONDS + number * self._period if time is None else time + self._offset
+        if stamp <= self._latest:
+            self._offset += self._latest + self._period - stamp
+            stamp = self._latest + self._period
+        self._latest = stamp
+        return stamp

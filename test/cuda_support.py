@@ -10,8 +10,10 @@ from rt_seg_ros.core.classes import CITYSCAPES
 from rt_seg_ros.core.sizes import Size
 from rt_seg_ros.engines.reference import head_logits, resize_logits, unsure_share
 from rt_seg_ros.models.blocks import ConvBN, Network
+from rt_seg_ros.sources.opening import open_footage
 from rt_seg_ros.weights.card import Card, Weights
 from rt_seg_ros.weights.loading import load_weights
+from support import shared
 
 GPU = torch.device("cuda:0")
 NETWORKS = ["stdc1", "icnet", "duc_hdc", "gff", "fcenet"]
@@ -46,6 +48,10 @@ def onnx_weights(folder, graph, **about):
     return load_weights(folder / "net.onnx")
 
 
+def dashcam():
+    return open_footage(shared("data/dashcam/highway.mp4"))
+
+
 def blotches(seed, size):
     """A frame whose mask is unlike that of any other seed."""
     return cv2.resize(np.random.default_rng(seed).integers(0, 256, (5, 7, 3), np.uint8), size)
@@ -58,6 +64,6 @@ def assert_like_reference(result, weights, rgb, input_size, precision="fp32"):
     assert (result.mask == weights.card.class_ids[winners.numpy()]).mean() >= agreement
     if result.confidence is not None:
         assert np.abs(result.confidence - 255 * best.numpy()).mean() < levels
-    if weights.card.resized != "labels":
+    if result.unsure_share is not None:
         one_cell = 1 / logits[0, 0].numel() if precision == "fp16" else 0
         assert abs(result.unsure_share - unsure_share(logits)) <= 1 - agreement + one_cell

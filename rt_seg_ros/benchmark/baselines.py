@@ -5,12 +5,15 @@ from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 
-import torch
-
-from rt_seg_ros.benchmark.contenders import Baseline, OnnxRuntimeGraph, OpenVinoGraph, PlainPyTorch
-from rt_seg_ros.core.classes import CITYSCAPES
+from rt_seg_ros.benchmark.contenders import (
+    Baseline,
+    CompiledPyTorch,
+    Contender,
+    OnnxRuntimeGraph,
+    OpenVinoGraph,
+    PlainPyTorch,
+)
 from rt_seg_ros.core.sizes import Size
-from rt_seg_ros.weights.adapting import adapted
 from rt_seg_ros.weights.card import Weights
 from rt_seg_ros.weights.native import save_weights
 
@@ -18,20 +21,20 @@ log = logging.getLogger(__name__)
 
 
 def write_baselines(
-    weights: Weights, input_size: Size, device: torch.device, threads: int, folder: Path
-) -> dict[type, Baseline]:
+    weights: Weights, input_size: Size, device: str, threads: int, folder: Path
+) -> dict[type[Contender], Baseline]:
     card, file = weights.card, folder / "plain.safetensors"
-    save_weights(adapted(weights, CITYSCAPES, {}).without_training_heads(), file)
+    save_weights(weights.without_training_heads(), file)
     mean, std = card.preprocessing.mean, card.preprocessing.std
-    plain = Baseline(file, input_size, mean, std, str(device), threads)
-    if device.type != "cpu":
-        return {PlainPyTorch: plain}
+    plain = Baseline(file, input_size, mean, std, device, threads)
+    if device != "cpu":
+        return {PlainPyTorch: plain, CompiledPyTorch: plain}
     if missing := [
         name for name in ("onnxscript", "onnxruntime", "openvino") if not find_spec(name)
     ]:
         log.warning("Leaving out the deployed graphs; install %s for them", ", ".join(missing))
         return {PlainPyTorch: plain}
-    from rt_seg_ros.deploy.onnx_export import Layout, write_graph
+    from rt_seg_ros.weights.onnx_graph import Layout, write_graph
 
     channels = tuple(replace(each, id=n) for n, each in enumerate(card.classes))  # saves a look-up
     graph = plain._replace(file=folder / "deployed.onnx")

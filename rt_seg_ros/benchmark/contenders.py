@@ -19,6 +19,10 @@ Stages = dict[str, float]  # milliseconds to prepare the frame, in the network, 
 
 class Contender(ABC):
     name: str
+    does: str
+
+    def describe(self) -> dict[str, str]:
+        return {"name": self.name, "does": self.does}
 
     @abstractmethod
     def segment(self, rgb: Rgb) -> tuple[Mask, Stages]: ...
@@ -35,7 +39,17 @@ class Ours(Contender):
 
         reuse_large_buffers()
         self._segmenter = Segmenter(*settings)
-        self.name = f"rt_seg_ros ({self._segmenter.engine})"
+
+    def describe(self) -> dict[str, str]:
+        """The engine can change at a new size, so this says what runs now."""
+        engine = self._segmenter.engine
+        return {
+            "name": f"rt_seg_ros ({engine})",
+            "does": "Segmenter, as the node runs it",
+            "engine": engine.name,
+            "precision": engine.precision,
+            "device": str(engine.device),
+        }
 
     def segment(self, rgb: Rgb) -> tuple[Mask, Stages]:
         result = self._segmenter(rgb)
@@ -57,7 +71,8 @@ class Baseline(NamedTuple):
 
 
 class PlainPyTorch(Contender):
-    name = "plain PyTorch (eager fp32, 19 classes)"
+    name = "plain PyTorch (eager fp32)"
+    does = "resizes the frame with OpenCV, resizes all logits to the camera, and takes the argmax"
 
     def __init__(self, baseline: Baseline) -> None:
         import torch
@@ -70,6 +85,8 @@ class PlainPyTorch(Contender):
         self._network = load_model(baseline.file).to(baseline.device).requires_grad_(False)
         statistics = torch.tensor([baseline.mean, baseline.std], device=baseline.device)
         self._mean, self._std = statistics[..., None, None]
+        if baseline.device != "cpu":
+            self.does += "; convolutions use TF32, as by default"
 
     def segment(self, rgb: Rgb) -> tuple[Mask, Stages]:
         import torch
@@ -88,8 +105,45 @@ class PlainPyTorch(Contender):
         return mask, watch.laps
 
 
+class CompiledPyTorch(PlainPyTorch):
+    name = "torch.compile (CUDA graphs, fp16)"
+
+    def __init__(self, baseline: Baseline) -> None:
+        import torch
+        from torch.nn import functional as F
+
+        from rt_seg_ros.models.blocks import fold_batch_norm
+
+        super().__init__(baseline)
+        self.does = (
+            "compiles all from the frame's bytes to the mask's in mode reduce-overhead, with "
+            "batch norm folded, channels last and cuDNN tuned; one frame at a time"
+        )
+        torch.backends.cudnn.benchmark = True
+        network = fold_batch_norm(self._network).half()
+        network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        mean, std, shape = self._mean, self._std, baseline.input_size.shape
+
+        def mask_of(frame: torch.Tensor) -> torch.Tensor:
+            image = F.interpolate(frame[None].permute(0, 3, 1, 2).float(), shape, mode="bilinear")
+            logits = network(((image - mean) / std).half())
+            return F.interpolate(logits, frame.shape[:2], mode="bilinear").argmax(1)[0].byte()
+
+        self._mask_of = torch.no_grad()(torch.compile(mask_of, mode="reduce-overhead"))
+
+    def segment(self, rgb: Rgb) -> tuple[Mask, Stages]:
+        import torch
+
+        watch = Stopwatch()
+        frame = torch.from_numpy(rgb).to(self._baseline.device)
+        watch.lap("prepare")
+        mask = self._mask_of(frame).cpu()
+        watch.lap("network")  # with both ends
+        return mask.numpy(), watch.laps | {"mask": 0.0}
+
+
 class _DeployedGraph(Contender):
-    """As mmsegmentation deploys: labels at the input's size, which are then enlarged."""
+    does = "takes the argmax at the input's size, as mmsegmentation deploys, and repeats labels"
 
     def __init__(self, baseline: Baseline) -> None:
         self._size = baseline.input_size

@@ -28,7 +28,7 @@ def race(
         totals, stages = zip(*timings[worker][WARM_UP_ROUNDS:], strict=True)
         results.append(
             {
-                "name": worker.name,
+                **worker.describe(),
                 "latency_ms": summary(totals),
                 "stages_ms": {
                     name: summary([s[name] for s in stages])["median"] for name in stages[0]

@@ -6,6 +6,8 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
+from rt_seg_ros.core.safe_files import replacing, write_file
+
 BENCH_VERSION = 1
 FILES = ("bench.json", "bench.png")
 _STAGES = ("prepare", "network", "mask")
@@ -22,7 +24,7 @@ def race_table(contenders: list[dict[str, Any]]) -> Rows:
         ]
         stages = [each["stages_ms"][stage] for stage in _STAGES]
         figures = [*spreads, *stages, each["frames_per_second"], each["start_s"]]
-        rows.append([each["name"], *(f"{x:.1f}" for x in figures), f"{each['peak_mib']:.0f}"])
+        rows.append([each["name"], *(_figure(x) for x in figures), f"{each['peak_mib']:.0f}"])
     return rows
 
 
@@ -38,6 +40,19 @@ def verdicts(contenders: list[dict[str, Any]]) -> list[str]:
     return [*ratios, f"{outside:.1%} of our time is spent outside the network"]
 
 
+def legend(contenders: list[dict[str, Any]]) -> list[str]:
+    others = [f"  {each['name']} {each['does']}" for each in contenders[1:]]
+    return ["The others run the same weights at the same input size:", *others] if others else []
+
+
+def optimisations_table(variants: list[dict[str, Any]]) -> Rows:
+    rows = [["GPU engine", "median, ms", "frames/s"]]
+    for each in variants:
+        figures = [each.get(key) for key in ("median_ms", "frames_per_second")]
+        rows.append([each["name"], *("failed" if x is None else _figure(x) for x in figures)])
+    return rows
+
+
 def ros_table(ros: dict[str, Any]) -> Rows:
     title = f"Publish to mask at {ros['rate_hz']:.1f} Hz, ms"
     rows = [[title, "median", "p99", "start, s", "peak MiB", "idle CPU, %"]]
@@ -49,8 +64,13 @@ def ros_table(ros: dict[str, Any]) -> Rows:
 
 
 def write_results(results: dict[str, Any], out: Path) -> None:
-    (out / FILES[0]).write_text(json.dumps({"format_version": BENCH_VERSION} | results, indent=2))
-    _plot(results).savefig(out / FILES[1], dpi=120)
+    write_file(out / FILES[0], json.dumps({"format_version": BENCH_VERSION} | results, indent=2))
+    with replacing(out / FILES[1]) as unfinished:
+        _plot(results).savefig(unfinished, dpi=120)
+
+
+def _figure(value: float) -> str:
+    return f"{value:.2f}" if value < 10 else f"{value:.1f}"
 
 
 def _plot(results: dict[str, Any]) -> Figure:
@@ -62,7 +82,7 @@ def _plot(results: dict[str, Any]) -> Figure:
         widths = [each["stages_ms"][stage] for each in contenders]
         bars = axes.barh(names, widths, left=ends, label=stage)
         ends = [end + width for end, width in zip(ends, widths, strict=True)]
-    medians = [f"{each['latency_ms']['median']:.1f} ms" for each in contenders]
+    medians = [f"{_figure(each['latency_ms']['median'])} ms" for each in contenders]
     axes.bar_label(bars, medians, padding=4)
     title = "{model}, camera {camera_size}, input {input_size}".format_map(results)
     axes.set(title=title, xlabel="Median time from frame to mask, ms", xlim=(0, 1.15 * max(ends)))

@@ -24,8 +24,15 @@ class Worker:
     def __init__(self, build: Callable[[], Contender], first_frame: Rgb) -> None:
         began = time.perf_counter()
         self._process = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
-        self.name: str = self._call(_start, build, first_frame)
+        try:
+            self._call(_start, build, first_frame)
+        except BaseException:
+            self.close()
+            raise
         self.start_seconds = time.perf_counter() - began
+
+    def describe(self) -> dict[str, str]:
+        return self._call(_describe)
 
     def time(self, rgb: Rgb) -> tuple[float, Stages]:
         """Milliseconds in all, and by stage."""
@@ -64,12 +71,15 @@ def ticks(period: float) -> Iterator[None]:
         yield
 
 
-def _start(build: Callable[[], Contender], first_frame: Rgb) -> str:
+def _start(build: Callable[[], Contender], first_frame: Rgb) -> None:
     global _contender
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends us
     _contender = build()
     _contender.segment(first_frame)
-    return _contender.name
+
+
+def _describe() -> dict[str, str]:
+    return _contender.describe()
 
 
 def _time(rgb: Rgb) -> tuple[float, Stages]:
@@ -78,7 +88,7 @@ def _time(rgb: Rgb) -> tuple[float, Stages]:
     return 1000 * (time.perf_counter() - began), stages
 
 
-def _for_a_while(frames: Sequence[Rgb], seconds: float) -> Iterator[Rgb]:
+def for_a_while(frames: Sequence[Rgb], seconds: float) -> Iterator[Rgb]:
     end = time.perf_counter() + seconds
     for rgb in cycle(frames):
         yield rgb
@@ -88,11 +98,11 @@ def _for_a_while(frames: Sequence[Rgb], seconds: float) -> Iterator[Rgb]:
 
 def _paced(frames: Sequence[Rgb], seconds: float) -> list[float]:
     return [
-        _time(rgb)[0] for rgb, _ in zip(_for_a_while(frames, seconds), ticks(PACE), strict=False)
+        _time(rgb)[0] for rgb, _ in zip(for_a_while(frames, seconds), ticks(PACE), strict=False)
     ]
 
 
 def _throughput(frames: Sequence[Rgb], seconds: float) -> float:
     began = time.perf_counter()
-    count = sum(1 for _ in _contender.stream(_for_a_while(frames, seconds)))
+    count = sum(1 for _ in _contender.stream(for_a_while(frames, seconds)))
     return count / (time.perf_counter() - began)

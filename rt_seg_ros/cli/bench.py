@@ -1,4 +1,4 @@
-"""Time frame to mask, beside a plain PyTorch node and deployed ONNX graphs."""
+"""Time frame to mask, beside plain PyTorch and the usual ways to speed it up."""
 
 import math
 from argparse import ArgumentParser, Namespace
@@ -17,6 +17,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--rounds", type=number, default=20, help="of taking turns; default: %(default)s")
     add("--seconds", type=number, default=3, help="of each paced or flat-out run; default: 3")
     add("--ros", action="store_true", help="also time the real node, in a private ROS domain")
+    add("--untrained", action="store_true", help="time --model as in its paper, without weights")
+    add("--optimisations", action="store_true", help="also time the GPU engine without each one")
+    add("--no-baselines", action="store_true", help="time rt_seg_ros alone")
     add("--out", type=options.path, metavar="DIR", help="for bench.json and bench.png")
     add("--overwrite", action="store_true", help="replace those")
     options.add_segmenter(parser)
@@ -49,14 +52,27 @@ def run(arguments: Namespace) -> None:
         raise InputError(f"{arguments.input} holds no frames; give another input")
     settings, rounds = options.model_settings(arguments), math.ceil(arguments.rounds)
     results = benchmark(
-        settings, frames, rounds=rounds, seconds=arguments.seconds, race_nodes=race_nodes
+        settings,
+        frames,
+        rounds=rounds,
+        seconds=arguments.seconds,
+        untrained=arguments.untrained,
+        baselines=not arguments.no_baselines,
+        optimisations=arguments.optimisations,
+        race_nodes=race_nodes,
     )
     results["frames_from"] = str(arguments.input or "the synthetic drive")
 
-    title = "{model}, camera {camera_size}, input {input_size}, frames from {frames_from}"
+    title = (
+        "{model} ({weights}), camera {camera_size}, input {input_size}, frames from {frames_from}"
+    )
     print(title.format_map(results))
     options.print_table(report.race_table(results["contenders"]))
     print(*report.verdicts(results["contenders"]), sep="\n")
+    for line in report.legend(results["contenders"]):
+        print(line)
+    if arguments.optimisations:
+        options.print_table(report.optimisations_table(results["optimisations"]))
     if arguments.ros:
         options.print_table(report.ros_table(results["ros"]))
     if out:

@@ -11,6 +11,7 @@ SMALL = ["--camera-size=160x96", "--input-size=96x64", "--rounds=2", "--seconds=
 def test_every_contender_is_timed_with_and_without_ros(tmp_path):
     pytest.importorskip("rclpy")
     command = [sys.executable, "-m", "rt_seg_ros", "bench", *SMALL, "--device=cpu", "--ros"]
+    command += ["--engine=pytorch"]
     done = subprocess.run(
         [*command, "--out", tmp_path], capture_output=True, text=True, timeout=240
     )
@@ -19,10 +20,13 @@ def test_every_contender_is_timed_with_and_without_ros(tmp_path):
     results = json.loads((tmp_path / "bench.json").read_text())
     ours, *others = results["contenders"]
     assert [each["name"].split(",")[0] for each in others] == [
-        "plain PyTorch (eager fp32",
+        "plain PyTorch (eager fp32)",
         "deployed graph (ONNX Runtime",
         "deployed graph (OpenVINO",
     ]
+    assert ours["name"] == f"rt_seg_ros ({ours['engine']}, {ours['precision']})"
+    assert (ours["engine"], ours["precision"]) == ("PyTorch on the CPU", "fp32")
+    assert all(f"{each['name']} {each['does']}" in done.stdout for each in others)
     ratios = [each["latency_ms"]["median"] / ours["latency_ms"]["median"] for each in others]
     assert re.findall(r"([\d.]+) times as fast", done.stdout) == [f"{x:.1f}" for x in ratios]
     for each in results["contenders"]:

@@ -87,7 +87,8 @@ def test_somebody_elses_graph_builds_and_runs(graph, about, precision, tmp_path,
     weights = onnx_weights(tmp_path, graph, **about)
     wrapped, result = through_a_slot(weights, precision)
     assert len(np.unique(result.mask)) > 1
-    assert (result.confidence is None) == (weights.card.resized == "labels")
+    only_labels = weights.card.resized == "labels"
+    assert (result.confidence is None) == (result.unsure_share is None) == only_labels
     assert_like_reference(result, weights, FRAME, JOB.input_size, precision)
     if precision == "fp16":
         assert_builds(wrapped)

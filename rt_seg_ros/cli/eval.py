@@ -49,6 +49,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
 
 
+@scored_input.logging_each_line_once()
 def run(arguments: Namespace) -> None:
     from rt_seg_ros.core.classes import CAMVID
     from rt_seg_ros.core.safe_files import replacing

@@ -1,6 +1,10 @@
-"""INPUT and its labels, as `eval` and `tune` take them."""
+"""What `eval` and `tune` share: INPUT with its labels, and a log fit for many runs."""
 
+import logging
 from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -43,3 +47,22 @@ def open_input(arguments: Namespace, outputs: list[Path]) -> "FootageToScore":
     if arguments.label_set and not drive.labels:
         raise SettingError("--label-set needs labels, and none were found; see --labels")
     return drive
+
+
+@contextmanager
+def logging_each_line_once() -> Iterator[None]:
+    """Every run would announce its weights and skip the same frames again."""
+    filters = {each: partial(_is_new, set()) for each in logging.getLogger().handlers}
+    for handler, is_new in filters.items():
+        handler.addFilter(is_new)
+    try:
+        yield
+    finally:
+        for handler, is_new in filters.items():
+            handler.removeFilter(is_new)
+
+
+def _is_new(said: set[str], record: logging.LogRecord) -> bool:
+    is_new = record.getMessage() not in said
+    said.add(record.getMessage())
+    return is_new

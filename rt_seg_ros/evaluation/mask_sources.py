@@ -43,7 +43,7 @@ class Offline(MaskSource):
         self.mask_set = LabelSet.of(self.segmenter.classes)
         self.name, self.settings = describe_model(settings, self.segmenter.card, crop_bottom)
         self.settings["mode"] = "offline"
-        self._milliseconds = 0.0  # of the latest frame
+        self.milliseconds = 0.0  # of the latest frame
         self._sizes: dict[Size, Size] = {}  # the input size of each frame size so far
         self._engines: dict[tuple[str, str, str], None] = {}  # one may take over from another
 
@@ -51,30 +51,32 @@ class Offline(MaskSource):
         drive = scorecard.drive
         frames = drive.frames_to_pair() if drive.labels else drive.footage
         with self.segmenter:
-            masks = masks_as_the_node(self._timed, frames, self._crop_bottom)
+            masks = masks_as_the_node(self.timed, frames, self._crop_bottom)
             for frame, mask, blindness in tqdm(masks, self.name, drive.footage.count, unit="frame"):
-                scorecard.add(scorecard.see(frame), mask, None if blindness else self._milliseconds)
+                scorecard.add(scorecard.see(frame), mask, None if blindness else self.milliseconds)
             if not self._engines:
                 self._note_engine()
         sizes = [str(each) for each in dict.fromkeys(self._sizes.values())]
         named = sizes if len(sizes) <= _SIZES_NAMED else [sizes[0], f"{len(sizes) - 1} more"]
-        self.settings |= what_ran(self._engines) | {"input_size": ", ".join(named) or None}
+        self.settings["input_size"] = ", ".join(named) or None
+        for position, key in enumerate(("engine", "precision", "device")):
+            self.settings[key] = " then ".join({each[position]: None for each in self._engines})
         return scorecard.metrics()
 
-    def _timed(self, images: Iterable[Rgb]) -> Iterator[Segmentation]:
+    def timed(self, images: Iterable[Rgb]) -> Iterator[Segmentation]:
         for rgb in images:
             if (size := Size.of(rgb)) not in self._sizes:
                 self.segmenter(rgb)  # a new size compiles first, which is not latency
                 self._sizes[size] = self.segmenter.input_size_for(size)
             began = time.perf_counter()
             result = self.segmenter(rgb)
-            self._milliseconds = 1000 * (time.perf_counter() - began)
+            self.milliseconds = 1000 * (time.perf_counter() - began)
             self._note_engine()
             yield result
 
     def _note_engine(self) -> None:
         engine = self.segmenter.engine
-        self._engines[engine.name, engine.precision, str(engine.device)] = None
+        self._engines[str(engine), engine.precision, str(engine.device)] = None
 
 
 class Recorded(MaskSource):
@@ -123,10 +125,3 @@ def describe_model(
         "weights_sha256": file_hash(file),
         "crop_bottom": crop_bottom,
     }
-
-
-def what_ran(engines: Iterable[tuple[str, str, str]]) -> dict[str, str]:
-    """Settings for the report, from each engine's name, precision and device."""
-    rows = [(f"{name}, {precision}", precision, device) for name, precision, device in engines]
-    columns = (" then ".join(dict.fromkeys(column)) for column in zip(*rows, strict=True))
-    return dict(zip(("engine", "precision", "device"), columns, strict=True))

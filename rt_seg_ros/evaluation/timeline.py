@@ -49,11 +49,10 @@ class Timeline:
         shares = np.reshape(self._shares, (-1, len(self._names))).astype(float).round(2)
         latencies = np.round(self._latencies, 2)
         timed = latencies[~np.isnan(latencies)].tolist() or [0.0]
-        percentiles = np.percentile(timed, [50, 95, 99, 100]).round(2).tolist()
         unrelated = bool(self._jumps) and np.median(self._jumps) > _UNRELATED
         return {
             "frames_blind": int(np.isnan(latencies).sum()),
-            "latency_ms": dict(zip(("median", "p95", "p99", "max"), percentiles, strict=True)),
+            "latency_ms": percentiles(timed),
             "flicker": float(np.mean(self._flicker)) if self._flicker and not unrelated else None,
             "timeline": {
                 "seconds": np.round(self._seconds, 3).tolist(),
@@ -61,3 +60,8 @@ class Timeline:
                 "class_shares": dict(zip(self._names, shares.T.tolist(), strict=True)),
             },
         }
+
+
+def percentiles(latencies: list[float]) -> dict[str, float]:
+    figures = np.percentile(latencies, [50, 95, 99, 100]).round(2).tolist()
+    return dict(zip(("median", "p95", "p99", "max"), figures, strict=True))

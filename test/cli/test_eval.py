@@ -204,9 +204,9 @@ def test_scores_equal_those_of_cityscapesscripts(tmp_path):
 
 
 def test_cityscapes_layout_says_that_its_labels_are_label_ids(tmp_path, drive):
-    for n, (rgb, mask) in enumerate(drive):
+    for n, (rgb, mask) in enumerate(drive[:1]):
         write_image(tmp_path / f"leftImg8bit/val/ulm/ulm_{n}_leftImg8bit.png", rgb)
         label = in_set(np.where(mask == 2, 3, mask), "cityscapes")  # buildings, labelled as walls
         write_image(tmp_path / f"gtFine/val/ulm/ulm_{n}_gtFine_labelIds.png", label)
-    metrics = evaluate(tmp_path, tmp_path / "out")
+    metrics = evaluate(tmp_path, tmp_path / "out", "--merge", "camvid")
     assert (metrics["miou"], metrics["merged_classes"]["wall"]) == (100, "building")

@@ -4,7 +4,7 @@ from typing import Any
 
 from rt_seg_ros.core.label_sets import LabelSet
 from rt_seg_ros.core.settings import ModelSettings
-from rt_seg_ros.evaluation.mask_sources import MaskSource, describe_model, score_arrivals, what_ran
+from rt_seg_ros.evaluation.mask_sources import MaskSource, describe_model, score_arrivals
 from rt_seg_ros.evaluation.scorecard import Scorecard
 from rt_seg_ros.ros.tools.client import NodeClient, private_node, users_node
 from rt_seg_ros.ros.tools.replay import replay
@@ -22,7 +22,7 @@ class Live(MaskSource):
         self.settings["mode"] = "live"
 
     def run(self, scorecard: Scorecard) -> dict[str, Any]:
-        with private_node(self._model) as node:
+        with private_node(self._model, parameters={"crop_bottom": self._crop_bottom}) as node:
             return _score_replay(node, scorecard, self._rate, self.settings)
 
 
@@ -44,9 +44,7 @@ def _score_replay(
 ) -> dict[str, Any]:
     """Adds to `settings` what the node says that it runs."""
     replayed = replay(node, scorecard, rate)
-    if running := replayed.running:
-        engine = running["engine"], running["precision"], running["device"]
-        settings |= running | what_ran([engine])
+    settings |= replayed.running
     metrics = score_arrivals(
         scorecard, replayed.frames, replayed.masks, lambda frame: replayed.sent[frame.stamp]
     )

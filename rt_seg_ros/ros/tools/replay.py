@@ -69,7 +69,7 @@ def replay(node: NodeClient, scorecard: Scorecard, rate: float | None) -> Replay
             node.camera.publish(message)
             seen.append(scorecard.see(frame, for_later=True))
         node.wait_until(lambda: frame.stamp in answered, _SECONDS_FOR_LAST_MASK)
-        running: dict[str, str] = {}
+        running = node.running()
     if faults:
         raise InputError(f"a mask on {masks.origin} cannot be scored: {faults[0]}")
 

@@ -1,0 +1,1 @@
+"""Finds the most accurate weights and input size within a latency budget."""

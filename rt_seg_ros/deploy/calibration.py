@@ -1,9 +1,12 @@
 """Finds int8 ranges for a network, and the layers that must stay in float."""
 
+import math
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing
 from functools import partial
-from typing import Any
+from statistics import fmean
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -12,66 +15,89 @@ from torch import Tensor, nn
 from rt_seg_ros.core.arrays import Mask, Rgb
 from rt_seg_ros.core.errors import EngineError
 from rt_seg_ros.core.sizes import Size
-from rt_seg_ros.engines.int8 import LARGEST_KERNEL_VALUE, byte_limits
+from rt_seg_ros.engines.base import Engine, Job
+from rt_seg_ros.engines.int8 import byte_limits
 from rt_seg_ros.engines.lane import Lane
 from rt_seg_ros.engines.openvino.engine import OpenVinoEngine
 from rt_seg_ros.engines.reference import network_input
-from rt_seg_ros.engines.self_check import check_engine
+from rt_seg_ros.engines.self_check import open_checked_slots, trial_job
 from rt_seg_ros.models.blocks import Network, fold_batch_norm
-from rt_seg_ros.sources.rendered import RenderedDrive
 from rt_seg_ros.weights.card import Int8Ranges, Weights
-from rt_seg_ros.weights.native import quantise_kernel
+from rt_seg_ros.weights.input_sizes import InputSizes
+from rt_seg_ros.weights.rounding import round_kernel
 
-InputSizeFor = Callable[[Size], Size]
 Segment = Callable[[Rgb], Mask]
 
 _CLIPPED_SHARE = 1e-5  # a few outliers would otherwise take most of the 256 levels
-_SENSITIVITY_FRAMES = 8
-_POPULAR_SIZE = Size(1024, 512)  # users raise the input to this, and should keep int8 there
+_SENSITIVITY_FRAMES = 6
+
+
+class Calibration(NamedTuple):
+    ranges: Int8Ranges  # empty if int8 is never accurate enough
+    changed: dict[str, float]  # per camera, the percentage of pixels that get another class
 
 
 def calibrate(
     weights: Weights,
-    frames: Sequence[Rgb],
-    input_size_for: InputSizeFor,
-    is_accurate: Callable[[Segment], bool],
-) -> Int8Ranges:
-    """Ranges with which the int8 engine passes its self-check and `is_accurate`.
+    cameras: Mapping[str, Sequence[Rgb]],
+    *,
+    input_size_for: Callable[[Size], Size] | None = None,
+    max_changed: float = 1.5,
+    is_accurate: Callable[[Segment], bool] = lambda _: True,
+) -> Calibration:
+    """Ranges with which int8 changes at most `max_changed` percent of each camera's pixels.
 
-    For that, ever more of the most sensitive layers get no range: at worst, all.
+    Every third frame is kept aside to judge that. Until it holds, the self-check passes and
+    `is_accurate` agrees, ever more of the most sensitive layers get no range, and stay in float.
     """
+    size_for = input_size_for or InputSizes(weights.card, None)
+    judged = {name: frames[::3] for name, frames in cameras.items()}
+    measured = [
+        rgb
+        for frames in cameras.values()
+        for n, rgb in enumerate(frames)
+        if n % 3 or len(frames) < 2
+    ]
+    with closing(Lane(OpenVinoEngine(weights, "fp32"), size_for)) as lane:
+        exact = {name: [lane.segment(rgb).mask for rgb in judged[name]] for name in cameras}
 
-    street = RenderedDrive().frame(0)
-    own = input_size_for(Size.of(street))
-    checked_sizes = {own, _POPULAR_SIZE} if own.width >= _POPULAR_SIZE.width / 2 else {own}
+    def images(frames: Sequence[Rgb]) -> Iterator[Tensor]:
+        for rgb in frames:
+            yield network_input(torch.from_numpy(rgb.copy()), weights.card, size_for(Size.of(rgb)))
 
-    def images(count: int) -> Iterable[Tensor]:
-        for rgb in frames[:count]:
-            yield network_input(torch.tensor(rgb), weights.card, input_size_for(Size.of(rgb)))
+    def ever_fewer(ranges: Int8Ranges) -> Iterator[Int8Ranges]:
+        yield ranges
+        some = measured[:: math.ceil(len(measured) / _SENSITIVITY_FRAMES)]
+        ranked, spared = by_sensitivity(weights.network, ranges, images(some)), 1
+        while spared < len(ranked):
+            yield {name: ranges[name] for name in ranked[spared:]}
+            spared *= 2
 
-    def passes(ranges: Int8Ranges) -> bool:
+    changed: dict[str, float] = {}
+    for ranges in ever_fewer(measure_ranges(weights.network, images(measured))):
         engine = OpenVinoEngine(weights.with_int8_ranges(ranges), "int8")
-        try:
-            for size in checked_sizes:
-                check_engine(engine, weights, street, size)
-        except EngineError:
-            return False
-        return is_accurate(segment_with(engine, input_size_for))
-
-    ranges = measure_ranges(weights.network, images(len(frames)))
-    if passes(ranges):
-        return ranges
-    ranked, spared = by_sensitivity(weights.network, ranges, images(_SENSITIVITY_FRAMES)), 1
-    while spared < len(ranked):
-        if passes(kept := {name: ranges[name] for name in ranked[spared:]}):
-            return kept
-        spared *= 2
-    return {}
+        with closing(Lane(engine, size_for)) as lane:
+            changed = {name: _changed(lane, judged[name], exact[name]) for name in cameras}
+            if (
+                max(changed.values()) <= max_changed
+                and _passes_self_check(engine, weights, trial_job(size_for))
+                and is_accurate(lambda rgb: lane.segment(rgb).mask)
+            ):
+                return Calibration(ranges, changed)
+    return Calibration({}, changed)
 
 
-def segment_with(engine: OpenVinoEngine, input_size_for: InputSizeFor) -> Segment:
-    lane = Lane(engine, input_size_for)
-    return lambda rgb: lane.segment(rgb).mask
+def _changed(lane: Lane, frames: Sequence[Rgb], exact: Sequence[Mask]) -> float:
+    pairs = zip(frames, exact, strict=True)
+    return 100 * fmean((lane.segment(rgb).mask != mask).mean() for rgb, mask in pairs)
+
+
+def _passes_self_check(engine: Engine, weights: Weights, job: Job) -> bool:
+    try:
+        open_checked_slots(engine, weights, job)
+    except EngineError:
+        return False
+    return True
 
 
 def measure_ranges(network: Network, images: Iterable[Tensor]) -> Int8Ranges:
@@ -110,7 +136,7 @@ def by_sensitivity(network: Network, ranges: Int8Ranges, images: Iterable[Tensor
             low, high = byte_limits(*ranges[name])
             step = (high - low) / 255
             rounded = (inputs[0].clamp(low, high) / step).round() * step
-            kernel = torch.mul(*quantise_kernel(layer.weight, largest=LARGEST_KERNEL_VALUE))
+            kernel = torch.mul(*round_kernel(layer.weight))
             error = layer._conv_forward(rounded, kernel, layer.bias) - output
             output.register_hook(weigh)
 

@@ -7,14 +7,13 @@ from torch.nn import functional as F
 from rt_seg_ros.models.fcenet import shuffle_channels
 from rt_seg_ros.weights.card import Int8Ranges
 
-# AVX2 sums pairs of products in 16 bits, which full 8-bit kernels would saturate.
-LARGEST_KERNEL_VALUE = 63
-
 
 def byte_limits(low: float, high: float) -> tuple[float, float]:
     """The values of the lowest and the highest byte. Zero is always one of the 256."""
-    high = max(high, -low, 1e-6)
-    return -high * 128 / 127 if low < 0 else 0, high
+    low, high = min(low, 0), max(high, 1e-6)
+    step = (high - low) / 255
+    zero = round(-low / step)
+    return -zero * step, (255 - zero) * step
 
 
 def rounding_points(graph: fx.Graph, ranges: Int8Ranges) -> dict[fx.Node, tuple[float, float]]:

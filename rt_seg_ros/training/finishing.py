@@ -17,7 +17,6 @@ from rt_seg_ros.sources.datasets.dataset import LabelledFrames
 from rt_seg_ros.training.augment import imitate_other_camera
 from rt_seg_ros.training.recipe import Recipe
 from rt_seg_ros.weights.card import Int8Ranges, Weights
-from rt_seg_ros.weights.input_sizes import InputSizes
 from rt_seg_ros.weights.loading import load_weights
 from rt_seg_ros.weights.native import save_weights
 
@@ -82,10 +81,11 @@ def _ranges(
 
         return calibrate(
             weights,
-            _calibration_frames(training),
-            InputSizes(weights.card, None),
-            lambda segment: score(validation, map(segment, validation.images)).miou >= at_least,
-        )
+            {"training": _calibration_frames(training)},
+            is_accurate=lambda segment: (
+                score(validation, map(segment, validation.images)).miou >= at_least
+            ),
+        ).ranges
     except (ImportError, EngineError) as error:
         log.warning("The weights get no int8 ranges: %s", error)
         return {}

@@ -4,15 +4,14 @@ import json
 from dataclasses import asdict
 from pathlib import Path
 
-import torch
 from safetensors.torch import save
-from torch import Tensor
 
 from rt_seg_ros.core.errors import WeightsError
 from rt_seg_ros.core.fields import filled
 from rt_seg_ros.core.limits import MAX_CARD_BYTES
 from rt_seg_ros.core.safe_files import write_file
 from rt_seg_ros.weights.card import Card, Weights
+from rt_seg_ros.weights.rounding import round_kernel
 from rt_seg_ros.weights.tensors import State, TensorFile
 
 FORMAT_VERSION = 3  # each version added keys to the card, whose defaults suit the earlier ones
@@ -21,20 +20,17 @@ _SMALLEST_QUANTISED_KERNEL = 4096  # smaller ones cost accuracy and save nothing
 
 
 def save_weights(weights: Weights, path: Path, *, int8: bool = False) -> None:
-    """With `int8`, kernels take a quarter of the space; they are floats again once loaded."""
+    """With `int8`, kernels take a quarter of the space; they are floats again once loaded.
+
+    They are rounded as the int8 engine rounds them, so that it adds no error of its own to them.
+    """
     tensors = {}
     for key, tensor in weights.network.state_dict().items():
         tensors[key] = tensor.cpu().contiguous()
         if int8 and tensor.ndim == 4 and tensor.numel() >= _SMALLEST_QUANTISED_KERNEL:
-            tensors[key], tensors[key + _SCALE] = quantise_kernel(tensors[key], largest=127)
+            tensors[key], tensors[key + _SCALE] = round_kernel(tensors[key])
     metadata = {"format_version": str(FORMAT_VERSION), "card": json.dumps(asdict(weights.card))}
     write_file(path, save(tensors, metadata))
-
-
-def quantise_kernel(kernel: Tensor, *, largest: int) -> tuple[Tensor, Tensor]:
-    """Whole numbers within ±`largest`, and the step of each output channel."""
-    step = kernel.abs().amax(dim=(1, 2, 3), keepdim=True).clamp(min=1e-12) / largest
-    return (kernel / step).round().to(torch.int8), step
 
 
 def translate(file: TensorFile) -> tuple[Card, State]:

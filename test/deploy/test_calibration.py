@@ -6,7 +6,7 @@ import torch
 
 from rt_seg_ros import Segmenter
 from rt_seg_ros.core.sizes import Size
-from rt_seg_ros.deploy.calibration import by_sensitivity, calibrate
+from rt_seg_ros.deploy.calibration import by_sensitivity, calibrate, measure_ranges
 from rt_seg_ros.engines.reference import network_input
 from rt_seg_ros.images.files import write_image
 from rt_seg_ros.sources.rendered import RenderedDrive
@@ -37,10 +37,12 @@ def test_calibrating_puts_weights_on_the_fast_path(weights, street, tmp_path, ca
     ]
     assert run_verb(*command, "--max-changed=3") == 0
 
-    after = Segmenter(weights=fast, input_size=SIZE, device="cpu")
+    after = Segmenter(weights=fast, device="cpu")
+    assert after.card.scored_size == SIZE
     assert (before.engine.precision, after.engine.precision) == ("fp32", "int8")
     assert 0 < float(re.search(r"([\d.]+) % of the pixels change", capsys.readouterr().out)[1]) <= 3
-    assert (before(street).mask == after(street).mask).mean() > 0.96
+    frame = cv2.resize(street, SIZE)
+    assert (before(frame).mask == after(frame).mask).mean() > 0.96
 
 
 def test_a_layer_that_rounding_ruins_is_ranked_first(weights, street):
@@ -53,5 +55,12 @@ def test_a_layer_that_rounding_ruins_is_ranked_first(weights, street):
 def test_ever_more_layers_stay_in_float_until_it_is_accurate(weights, street):
     verdicts = iter([False, False, True])
     frames = [cv2.resize(street, SIZE)]
-    ranges = calibrate(weights, frames, lambda _: SIZE, lambda segment: next(verdicts))
-    assert len(ranges) == len(weights.card.int8_ranges) - 2
+    ranges, changed = calibrate(
+        weights,
+        {"one": frames},
+        input_size_for=lambda _: SIZE,
+        max_changed=100,
+        is_accurate=lambda segment: next(verdicts),
+    )
+    assert 0 < changed["one"] < 5
+    assert len(ranges) == len(measure_ranges(weights.network, [torch.zeros(1, 3, 64, 64)])) - 2

@@ -13,11 +13,11 @@ import torch
 from rt_seg_ros.core.arrays import Rgb
 from rt_seg_ros.core.errors import SettingError
 from rt_seg_ros.core.sizes import Sides
-from rt_seg_ros.engines.base import Engine, Job, Segmentation
+from rt_seg_ros.engines.base import Engine, Segmentation
 from rt_seg_ros.engines.choice import EngineChoice
 from rt_seg_ros.engines.lane import Lane
 from rt_seg_ros.engines.selection import candidates
-from rt_seg_ros.sources.rendered import RenderedDrive
+from rt_seg_ros.engines.self_check import trial_job
 from rt_seg_ros.weights.input_sizes import InputSizes
 from rt_seg_ros.weights.loading import choose_weights
 
@@ -58,8 +58,7 @@ class Segmenter:
             threads=threads,
             wait_for_builds=wait_for_builds,
         )
-        trial = Job(RenderedDrive.size, self.input_size_for(RenderedDrive.size))
-        self._choice = EngineChoice(loaded, allowed, trial)
+        self._choice = EngineChoice(loaded, allowed, trial_job(self.input_size_for))
         self._lanes: WeakSet[Lane] = WeakSet()
         self._lane = self.open_lane()
 

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rt_seg_ros.core.arrays import Floats, Mask
+from rt_seg_ros.core.optional import importing_optional
 from rt_seg_ros.core.sizes import Size
 
 log = logging.getLogger(__name__)
@@ -31,7 +32,7 @@ def resized_argmax(logits: Floats, ids: Mask, size: Size, *, align_corners: bool
     columns = axis_between(logits.shape[1], size.width, align_corners)
     mask = np.empty(size.shape, np.uint8)
     fill = compiled.fill_mask if (compiled := _compiled_kernels()) else fill_mask
-    fill(np.ascontiguousarray(logits), ids, rows, columns, mask)
+    fill(_planes(logits), ids, rows, columns, mask)
     return mask
 
 
@@ -43,11 +44,16 @@ def resized_confidence(
     columns = axis_between(logits.shape[1], size.width, align_corners)
     confidence, compiled = np.empty(size.shape, np.uint8), _compiled_kernels()
     fill = compiled.fill_confidence if compiled else fill_confidence
-    fill(np.ascontiguousarray(logits), softmax, rows, columns, confidence)
+    fill(_planes(logits), softmax, rows, columns, confidence)
     return confidence
 
 
-@lru_cache(maxsize=32)
+def _planes(logits: Floats) -> Floats:
+    """No copy, where an engine gives a view of classes x height x width memory."""
+    return np.ascontiguousarray(logits.transpose(2, 0, 1))
+
+
+@lru_cache(maxsize=64)
 def axis_between(cells: int, pixels: int, align_corners: bool) -> Axis:
     if align_corners:
         position = np.linspace(0, cells - 1, pixels)
@@ -60,15 +66,22 @@ def axis_between(cells: int, pixels: int, align_corners: bool) -> Axis:
 @cache
 def _compiled_kernels() -> Any:
     try:
-        from rt_seg_ros.engines import argmax_numba
-    except (ImportError, RuntimeError) as error:  # the latter: no folder to cache machine code in
+        with importing_optional(hiding="coverage"):
+            from rt_seg_ros.engines import argmax_numba
+
+            # Compiling, or loading what was compiled, can fail too.
+            one, pixel = axis_between(1, 1, False), np.zeros((1, 1), np.uint8)
+            argmax_numba.fill_mask(np.zeros((1, 1, 1), np.float32), pixel[0], one, one, pixel)
+    except ImportError as error:
         log.info("Resizing masks with numpy, which is slower than numba (%s)", error)
         return None
     return argmax_numba
 
 
-def fill_mask(logits: Floats, ids: Mask, rows: Axis, columns: Axis, mask: Mask) -> None:
-    logits = np.pad(logits, ((0, 1), (0, 1), (0, 0)), mode="edge")
+def fill_mask(planes: Floats, ids: Mask, rows: Axis, columns: Axis, mask: Mask) -> None:
+    logits = np.pad(
+        np.ascontiguousarray(planes.transpose(1, 2, 0)), ((0, 1), (0, 1), (0, 0)), mode="edge"
+    )
     winners = logits.argmax(2)
     corner = winners[:-1, :-1]
     mixed = (
@@ -85,9 +98,9 @@ def fill_mask(logits: Floats, ids: Mask, rows: Axis, columns: Axis, mask: Mask) 
 
 
 def fill_confidence(
-    logits: Floats, softmax: bool, rows: Axis, columns: Axis, confidence: Mask
+    planes: Floats, softmax: bool, rows: Axis, columns: Axis, confidence: Mask
 ) -> None:
-    padded = np.pad(logits.transpose(0, 2, 1), ((0, 1), (0, 0), (0, 1)), mode="edge")
+    padded = np.pad(planes.transpose(1, 0, 2), ((0, 1), (0, 0), (0, 1)), mode="edge")
     left, right = padded.take(columns.cell, 2), padded.take(columns.cell + 1, 2)
     wide = (left + (right - left) * columns.share)[:, :, None]
     for row, (top, bottom) in enumerate(pairwise(wide)):

@@ -13,8 +13,6 @@ from rt_seg_ros.core.arrays import Mask, Rgb
 from rt_seg_ros.core.errors import EngineError
 from rt_seg_ros.core.sizes import Size
 
-UNSURE_BELOW = 0.5  # the winning class's probability
-
 
 @dataclass(frozen=True)
 class Segmentation:

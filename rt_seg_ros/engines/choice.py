@@ -9,6 +9,7 @@ from weakref import WeakSet
 
 from rt_seg_ros.core.errors import EngineError, one_line
 from rt_seg_ros.engines.base import ClosedError, Engine, Job, Slot
+from rt_seg_ros.engines.disk_cache import DiskCache
 from rt_seg_ros.engines.self_check import open_checked_slots
 from rt_seg_ros.models.blocks import Network
 from rt_seg_ros.weights.card import Weights
@@ -34,6 +35,7 @@ class EngineChoice:
 
     def __init__(self, weights: Weights, candidates: Sequence[Candidate], first_job: Job) -> None:
         self._weights, self._candidates = weights, candidates
+        self._cache = DiskCache(weights)
         self._opening = threading.Lock()
         self._passed: set[Job] = set()
         self._current_slots: WeakSet[Slot] = WeakSet()
@@ -62,7 +64,7 @@ class EngineChoice:
         if job in self._passed or isinstance(self.engine, _Closed):
             return self.engine.open_slots(job)
         try:
-            slots = open_checked_slots(self.engine, self._weights, job)
+            slots = open_checked_slots(self.engine, self._weights, job, self._cache)
         except (EngineError, RuntimeError) as error:  # torch and OpenVINO raise the latter
             failed, failure = self.engine, self._failure(self._rank, job, error)
             self.engine, slots = self._first_that_passes(job, self._rank + 1, failure)
@@ -79,7 +81,7 @@ class EngineChoice:
             engine = None
             try:
                 engine = self._candidates[rank].build()
-                slots = open_checked_slots(engine, self._weights, job)
+                slots = open_checked_slots(engine, self._weights, job, self._cache)
             except (EngineError, RuntimeError) as error:
                 failure = self._failure(rank, job, error)
                 if engine:

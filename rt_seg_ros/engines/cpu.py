@@ -10,10 +10,11 @@ import numpy as np
 import torch
 
 from rt_seg_ros.core.arrays import Floats, Rgb
+from rt_seg_ros.core.classes import UNSURE_BELOW
 from rt_seg_ros.core.sizes import Size
 from rt_seg_ros.core.stopwatch import Stopwatch
 from rt_seg_ros.engines.argmax import resized_argmax, resized_confidence
-from rt_seg_ros.engines.base import UNSURE_BELOW, Engine, Job, NotFiniteError, Segmentation, Slot
+from rt_seg_ros.engines.base import Engine, Job, NotFiniteError, Segmentation, Slot
 from rt_seg_ros.models.blocks import Network, fold_batch_norm
 from rt_seg_ros.weights.card import Card, Preprocessing, Weights
 
@@ -59,7 +60,7 @@ class CpuSlot(Slot, ABC):
         if self._wants_confidence:  # made when it is read, so that it never delays the mask
             confidence = partial(
                 resized_confidence,
-                output.copy(),
+                output.copy("K"),
                 self._size,
                 align_corners=corners,
                 softmax=softmax,
@@ -103,8 +104,8 @@ def resize_frame(rgb: Rgb, resized: Rgb, preprocessing: Preprocessing) -> None:
 
 def _unsure_share(scores: Floats, *, softmax: bool) -> float:
     step = max(1, math.isqrt(scores.shape[0] * scores.shape[1] // _UNSURE_SAMPLES))
-    cells = scores[min(step, len(scores)) // 2 :: step, ::step].reshape(-1, scores.shape[2])
-    planes = np.ascontiguousarray(cells.T)  # numpy reduces a long axis faster
+    cells = scores[min(step, len(scores)) // 2 :: step, ::step]
+    planes = cells.transpose(2, 0, 1).reshape(scores.shape[2], -1)
     best = planes.max(0)
     confidence = 1 / np.exp(planes - best).sum(0) if softmax else best
     return int(np.count_nonzero(confidence < UNSURE_BELOW)) / len(confidence)

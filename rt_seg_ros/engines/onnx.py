@@ -1,5 +1,6 @@
 """ONNX files on ONNX Runtime. Frames are resized, and masks made, on the CPU."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -13,25 +14,31 @@ from rt_seg_ros.weights.onnx_network import OnnxNetwork
 from rt_seg_ros.weights.onnx_runtime import CPU, open_session, ort
 
 _CUDA = "CUDAExecutionProvider"
+_QUANTISED = re.compile(rb'"(\x10DequantizeLinear|\x0bQLinearConv|\x0bConvInteger)')  # an op_type
 
 
 def has_cuda_provider() -> bool:
     return _CUDA in ort.get_available_providers()
 
 
-class OnnxEngine(Engine):
-    precision = "fp32"
+def precision_of(network: OnnxNetwork) -> str:
+    """A file that was quantised runs as it was written."""
+    return "int8" if _QUANTISED.search(network.path.read_bytes()) else "fp32"
 
+
+class OnnxEngine(Engine):
     def __init__(self, weights: Weights, device: torch.device, threads: int = 0) -> None:
         assert isinstance(weights.network, OnnxNetwork)
         self._network, self._card, self.device = weights.network, weights.card, device
+        self.precision = precision_of(self._network)
         on_gpu = device.type == "cuda"
         self.name = f"ONNX Runtime {'with CUDA' if on_gpu else 'on the CPU'}"
-        gpu = [(_CUDA, {"device_id": device.index, "use_tf32": 0})] if on_gpu else []
-        self._session = open_session(self._network.path, [*gpu, CPU], threads)
-        self._session.disable_fallback()  # or a failed run would move it to the CPU unannounced
-        if on_gpu and _CUDA not in self._session.get_providers():
-            raise EngineError("its CUDA libraries are missing, or of another version")
+        self._session = self._network.graph.session
+        if on_gpu:
+            gpu = _CUDA, {"device_id": device.index, "use_tf32": 0}
+            self._session = open_session(self._network.path, [gpu, CPU], threads)
+            if _CUDA not in self._session.get_providers():
+                raise EngineError("its CUDA libraries are missing, or of another version")
 
     def open_slots(self, job: Job) -> list[Slot]:
         return [_OnnxSlot(self._network, self._session, self._card, job) for _ in range(2)]

@@ -5,8 +5,9 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from rt_seg_ros.core.arrays import Mask, Rgb
+from rt_seg_ros.core.classes import UNSURE_BELOW
 from rt_seg_ros.core.sizes import Size
-from rt_seg_ros.engines.base import UNSURE_BELOW, NotFiniteError
+from rt_seg_ros.engines.base import NotFiniteError
 from rt_seg_ros.weights.card import Card, Weights
 
 _SMALLEST_PROBABILITY = 1e-7  # keeps its logarithm finite, in fp16 too

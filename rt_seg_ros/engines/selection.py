@@ -4,16 +4,19 @@ import logging
 import platform
 from collections.abc import Iterator
 from functools import partial
+from pathlib import Path
 
 import torch
 
-from rt_seg_ros.core.errors import EngineError, SettingError, one_line
+from rt_seg_ros.core.errors import EngineError, SettingError
+from rt_seg_ros.core.optional import importing_optional
 from rt_seg_ros.engines.base import Engine
 from rt_seg_ros.engines.choice import Candidate
 from rt_seg_ros.engines.cpu import TorchEngine
 from rt_seg_ros.engines.cuda.candidates import gpu_candidates
 from rt_seg_ros.engines.devices import choose_device
-from rt_seg_ros.weights.card import ONNX, Weights
+from rt_seg_ros.engines.onnx_race import fastest_first
+from rt_seg_ros.weights.card import OnnxWeights, Weights
 
 ENGINES = ("auto", "pytorch", "openvino", "onnxruntime", "tensorrt")
 PRECISIONS = ("auto", "fp32", "fp16", "int8")
@@ -33,7 +36,7 @@ def candidates(
 ) -> list[Candidate]:
     SettingError.unless_one_of("engine", engine, ENGINES)
     SettingError.unless_one_of("precision", precision, PRECISIONS)
-    if weights.card.model == ONNX and engine != "tensorrt":
+    if isinstance(weights, OnnxWeights) and engine != "tensorrt":
         return list(_for_onnx_file(weights, engine, device, precision, threads))
     if engine == "onnxruntime":
         raise SettingError(
@@ -86,34 +89,52 @@ def _on_cpu(
 
 def _openvino(weights: Weights, precision: str, threads: int) -> Engine:
     try:
-        from rt_seg_ros.engines.openvino.engine import OpenVinoEngine
-    except Exception as error:  # a broken install can raise anything
+        with importing_optional():
+            from rt_seg_ros.engines.openvino.engine import OpenVinoEngine
+            from rt_seg_ros.engines.openvino.onnx import OpenVinoOnnxEngine
+    except ImportError as error:
         raise EngineError(
-            f"openvino cannot be imported ({one_line(error)}); docs/install.md adds it"
+            f"openvino cannot be imported ({error}); docs/install.md adds it"
         ) from error
-    return OpenVinoEngine(weights, precision, threads)
+    kind = OpenVinoOnnxEngine if isinstance(weights, OnnxWeights) else OpenVinoEngine
+    return kind(weights, precision, threads, cached=True)
 
 
 def _for_onnx_file(
-    weights: Weights, engine: str, device: str, precision: str, threads: int
+    weights: OnnxWeights, engine: str, device: str, precision: str, threads: int
 ) -> Iterator[Candidate]:
-    from rt_seg_ros.engines.onnx import OnnxEngine, has_cuda_provider
+    from rt_seg_ros.engines.onnx import OnnxEngine, has_cuda_provider, precision_of
 
+    engines, own = ("auto", "onnxruntime", "openvino", "tensorrt"), precision_of(weights.network)
+    SettingError.unless_one_of("engine for an ONNX file", engine, engines)
     SettingError.unless_one_of(
-        "engine for an ONNX file", engine, ("auto", "onnxruntime", "tensorrt")
+        "precision of this ONNX file, except on engine tensorrt,", precision, ("auto", own)
     )
-    SettingError.unless_one_of(
-        "precision of an ONNX file, except on engine tensorrt,", precision, ("auto", "fp32")
-    )
+    if engine == "openvino":
+        SettingError.unless_one_of("device of openvino", device, ("auto", "cpu"))
     has_cuda = has_cuda_provider()
-    chosen = choose_device(device, runtime_has_cuda=has_cuda)
-    if chosen.type == "cuda" and has_cuda:
+    chosen = choose_device("cpu" if engine == "openvino" else device, runtime_has_cuda=has_cuda)
+    on_gpu = chosen.type == "cuda" and has_cuda
+    if on_gpu:
         yield Candidate("ONNX Runtime with CUDA", partial(OnnxEngine, weights, chosen, threads))
-    elif device not in ("auto", "cpu"):
+    if device not in ("auto", "cpu"):
+        if on_gpu:
+            return
         raise SettingError(
             f"this ONNX Runtime cannot run on device {device}; set engine to tensorrt, "
             "or replace onnxruntime with onnxruntime-gpu"
         )
-    if device in ("auto", "cpu"):
-        cpu = torch.device("cpu")
-        yield Candidate("ONNX Runtime on the CPU", partial(OnnxEngine, weights, cpu, threads))
+    runtime = Candidate(
+        "ONNX Runtime on the CPU", partial(OnnxEngine, weights, torch.device("cpu"))
+    )
+    precisions = [own, "bf16"] if (precision, own) == ("auto", "fp32") and _has_bf16() else [own]
+    openvino = [
+        Candidate(f"OpenVINO in {each}", partial(_openvino, weights, each, threads))
+        for each in precisions
+    ]
+    found = {"auto": [runtime, *openvino], "onnxruntime": [runtime], "openvino": openvino}[engine]
+    yield from found if on_gpu or len(found) == 1 else fastest_first(weights, found)
+
+
+def _has_bf16() -> bool:
+    return "avx512_bf16" in Path("/proc/cpuinfo").read_text()

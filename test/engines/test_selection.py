@@ -102,20 +102,6 @@ def run_python(code):
     return subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
 
 
-def test_inference_needs_no_openvino_numba_ros_or_training_code():
-    done = run_python("""
-import sys
-absent = ["openvino", "numba", "rclpy", "rosbags", "triton", "rt_seg_ros.training"]
-sys.modules.update(dict.fromkeys(absent))
-from rt_seg_ros import Segmenter
-from rt_seg_ros.sources.rendered import RenderedDrive
-segmenter = Segmenter(device="cpu")
-print(segmenter.engine, segmenter(RenderedDrive().frame(9)).mask[[-9, 9], 320])
-""")
-    assert done.stdout == "PyTorch on the CPU, fp32 [ 0 10]\n"
-    assert "Not using OpenVINO in fp32: openvino cannot be imported" in done.stderr
-
-
 @pytest.mark.parametrize(
     ("library", "variable", "module"),
     [
@@ -147,3 +133,19 @@ segmenter = Segmenter(device="cpu", input_size=(64, 64), threads=1)
 print(model.get_property("INFERENCE_NUM_THREADS"), torch.get_num_threads(), cv2.getNumThreads())
 """)
     assert done.stdout == "1 1 1\n"
+
+
+def test_inference_survives_broken_openvino_and_numba_and_needs_no_ros_or_training(tmp_path):
+    (tmp_path / "numba.py").write_text("raise AttributeError('coverage has no types')")
+    (tmp_path / "openvino.py").write_text("raise OSError('wrong ELF class')")
+    done = run_python(f"""
+import sys
+sys.path.insert(0, {str(tmp_path)!r})
+sys.modules.update(dict.fromkeys(["rclpy", "rosbags", "triton", "rt_seg_ros.training"]))
+from rt_seg_ros import Segmenter
+from rt_seg_ros.sources.rendered import RenderedDrive
+segmenter = Segmenter(device="cpu")
+print(segmenter.engine, segmenter(RenderedDrive().frame(9)).mask[[-9, 9], 320])
+""")
+    assert done.stdout == "PyTorch on the CPU, fp32 [ 0 10]\n"
+    assert "openvino cannot be imported (it is broken: OSError: wrong ELF class)" in done.stderr

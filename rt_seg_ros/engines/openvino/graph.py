@@ -1,5 +1,6 @@
 """Builds an OpenVINO graph straight from a traced network, with no converter or file between."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,21 +16,19 @@ from rt_seg_ros.engines.openvino.conv3x3 import (
     is_plain_3x3,
     winograd_pays,
 )
-from rt_seg_ros.engines.openvino.ops import FUNCTIONS, Node, apply_layer, round_to_bytes
+from rt_seg_ros.engines.openvino.ops import FUNCTIONS, Node, apply_layer, normalise, round_to_bytes
 from rt_seg_ros.engines.openvino.runtime import ops, ov
-from rt_seg_ros.weights.card import Card, Int8Ranges
+from rt_seg_ros.weights.card import Card, Int8Ranges, Preprocessing
 
 
 def build_model(traced: fx.GraphModule, card: Card, ranges: Int8Ranges, size: Size) -> Any:
-    """From NHWC uint8 to NHWC logits. The convolutions named in `ranges` run in int8."""
+    """From NHWC uint8 to NCHW logits. The convolutions named in `ranges` run in int8."""
     frame = ops.parameter([1, *size.shape, 3], np.uint8)
-    image = ops.transpose(ops.convert(frame, np.float32), [0, 3, 1, 2])
-    preprocessing = card.preprocessing
-    mean, std = np.array([preprocessing.mean, preprocessing.std], np.float32).reshape(2, 1, 3, 1, 1)
-    logits = _Translator(traced, ranges).run(ops.multiply(ops.subtract(image, mean), 1 / std))
+    translator = _Translator(traced, ranges)
+    logits = translator.run(translator.image(frame, card.preprocessing))
     if card.resized == "probabilities":
         logits = ops.softmax(logits, 1)
-    return ov.Model([ops.transpose(logits, [0, 2, 3, 1])], [frame])
+    return ov.Model([logits], [frame])
 
 
 class _Translator(fx.Interpreter):
@@ -41,7 +40,13 @@ class _Translator(fx.Interpreter):
         self._ranges = ranges
         self._rounded = rounding_points(traced.graph, ranges)
 
+    def image(self, frame: Node, preprocessing: Preprocessing) -> Node:
+        placeholder = next(iter(self.graph.nodes))
+        return normalise(frame, preprocessing, partial(self._round, placeholder))
+
     def run_node(self, n: fx.Node) -> Node:
+        if n.op == "placeholder":
+            return super().run_node(n)
         shortcut = self._cheaper_3x3(n) if isinstance(self._layer(n), nn.ReLU) else None
         return self._round(n, super().run_node(n)) if shortcut is None else shortcut
 

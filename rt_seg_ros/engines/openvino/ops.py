@@ -10,15 +10,27 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from rt_seg_ros.core.errors import EngineError
-from rt_seg_ros.engines.int8 import LARGEST_KERNEL_VALUE, byte_limits
+from rt_seg_ros.engines.int8 import byte_limits
 from rt_seg_ros.engines.openvino.runtime import ops
 from rt_seg_ros.models.blocks import bin_shares
 from rt_seg_ros.models.fcenet import shuffle_channels
-from rt_seg_ros.weights.native import quantise_kernel
+from rt_seg_ros.weights.card import Preprocessing
+from rt_seg_ros.weights.rounding import round_kernel
 
 Node = Any  # an OpenVINO operation
 
 _RESIZING = {"nearest": ("nearest", "asymmetric"), "bilinear": ("linear_onnx", "half_pixel")}
+
+
+def normalise(
+    frame: Node, preprocessing: Preprocessing, finish: Callable[[Node], Node] = lambda node: node
+) -> Node:
+    """From NHWC uint8 to NCHW. It works along whole rows, which vectorises and moves no bytes."""
+    _, height, width, _ = frame.shape
+    mean, std = np.tile(np.array([preprocessing.mean, preprocessing.std], np.float32), width)
+    rows = ops.convert(ops.reshape(frame, [1, height, 3 * width], False), np.float32)
+    rows = finish(ops.multiply(ops.subtract(rows, mean), 1 / std))
+    return ops.transpose(ops.reshape(rows, [1, height, width, 3], False), [0, 3, 1, 2])
 
 
 def convolve(
@@ -38,7 +50,7 @@ def convolve(
         return ops.constant(grouped.contiguous().numpy())
 
     if int8:
-        whole, step = quantise_kernel(kernel, largest=LARGEST_KERNEL_VALUE)
+        whole, step = round_kernel(kernel)
         weights = ops.multiply(ops.convert(constant(whole), np.float32), constant(step))
     else:
         weights = constant(kernel)

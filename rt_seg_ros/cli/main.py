@@ -13,6 +13,7 @@ VERBS = (  # the modules beside this one, in the order of --help
     "pack",
     "pick",
     "train",
+    "adapt",
     "models",
     "calibrate",
     "tune",

@@ -18,6 +18,7 @@ class Heads(NamedTuple):
     main: Tensor
     auxiliary: tuple[Tensor, ...] = ()
     detail: Tensor | None = None
+    encoded: tuple[Tensor, ...] = ()  # the coarsest maps, which can learn a teacher's features
 
 
 class Network(nn.Module):

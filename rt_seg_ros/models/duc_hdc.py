@@ -6,7 +6,7 @@ from torch import Tensor, nn
 
 from rt_seg_ros.core.errors import SettingError
 from rt_seg_ros.models import resnet
-from rt_seg_ros.models.blocks import ConvBN, Network, check_rates
+from rt_seg_ros.models.blocks import ConvBN, Heads, Network, check_rates
 from rt_seg_ros.models.hdc import Rates, dilation_rates
 
 
@@ -65,7 +65,11 @@ class DUCHDC(Network):
         self._cell = cell
 
     def forward(self, image: Tensor) -> Tensor:
-        logits = self.decoder(self.aspp(self.narrow(self.backbone(image)[-1])))
+        return self.heads(image).main
+
+    def heads(self, image: Tensor) -> Heads:
+        features = self.backbone(image)[-1]
+        logits = self.decoder(self.aspp(self.narrow(features)))
         # The last features can stand for pixels beyond the image.
         rows, columns = ((image.shape[axis] + self._cell - 1) // self._cell for axis in (2, 3))
-        return logits[:, :, :rows, :columns]
+        return Heads(logits[:, :, :rows, :columns], encoded=(features,))

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor, fx, nn
 
-from rt_seg_ros.models.blocks import ConvBN, Network, check_rates, global_average
+from rt_seg_ros.models.blocks import ConvBN, Heads, Network, check_rates, global_average
 
 
 class Unit(ConvBN):
@@ -103,10 +103,13 @@ class FCENet(Network):
         self.classifier = nn.Conv2d(256, classes, 1)
 
     def forward(self, image: Tensor) -> Tensor:
+        return self.heads(image).main
+
+    def heads(self, image: Tensor) -> Heads:
         features4 = self.stem(image)
         features8 = self.downsample(torch.cat([features4, self.stage4(features4)], dim=1))
         features8 = self.activate(features8 + self.stage8(features8))
-        return self.classifier(self.context(features8))
+        return Heads(self.classifier(self.context(features8)), encoded=(features8,))
 
 
 @fx.wrap  # one operation in a trace

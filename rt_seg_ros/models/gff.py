@@ -104,7 +104,8 @@ class GFF(Network):
 
     def heads(self, image: Tensor) -> Heads:
         stages = self.backbone(image)
-        return Heads(self._decode(stages), (self.auxiliary(stages[2]),) if self.auxiliary else ())
+        auxiliary = (self.auxiliary(stages[2]),) if self.auxiliary else ()
+        return Heads(self._decode(stages), auxiliary, encoded=(stages[2], stages[3]))
 
     def _decode(self, stages: Levels) -> Tensor:
         levels = [lateral(stage) for lateral, stage in zip(self.laterals, stages, strict=True)]

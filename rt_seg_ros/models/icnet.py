@@ -72,8 +72,9 @@ class ICNet(Network):
 
     def heads(self, image: Tensor) -> Heads:
         fused, guided8, guided16 = self._cascade(image)
-        auxiliary = [(self.auxiliary8, guided8), (self.auxiliary16, guided16)]
-        return Heads(self.head(fused), tuple(head(guided) for head, guided in auxiliary if head))
+        guided = [(self.auxiliary8, guided8), (self.auxiliary16, guided16)]
+        auxiliary = tuple(head(features) for head, features in guided if head)
+        return Heads(self.head(fused), auxiliary, encoded=(guided16,))
 
     def _cascade(self, image: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         backbone = self.backbone

@@ -11,11 +11,11 @@ from rt_seg_ros.models.duc_hdc import DUCHDC
 from rt_seg_ros.models.fcenet import FCENet
 from rt_seg_ros.models.gff import GFF
 from rt_seg_ros.models.icnet import ICNet
-from rt_seg_ros.models.stdc import STDC
+from rt_seg_ros.models.stdc import build_stdc
 
 MODELS: dict[str, Callable[..., Network]] = {
-    "stdc1": partial(STDC, depths=(2, 2, 2)),
-    "stdc2": partial(STDC, depths=(4, 5, 3)),
+    "stdc1": partial(build_stdc, depths=(2, 2, 2)),
+    "stdc2": partial(build_stdc, depths=(4, 5, 3)),
     "icnet": ICNet,
     "duc_hdc": DUCHDC,
     "gff": GFF,

@@ -11,6 +11,7 @@ from rt_seg_ros.core.classes import Classes
 from rt_seg_ros.core.sizes import Size
 
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
+_NIGHT_BELOW = 50  # mean brightness
 
 
 def vary_exposure(image: Rgb, rng: Generator) -> Rgb:
@@ -21,13 +22,12 @@ def vary_exposure(image: Rgb, rng: Generator) -> Rgb:
 
 
 def imitate_other_camera(image: Rgb, label: Mask, classes: Classes, rng: Generator) -> Rgb:
-    regions = {each.name: label == each.id for each in classes}
-    nowhere = np.zeros(label.shape, bool)
-    sky, plants = regions.get("sky", nowhere), regions.get("vegetation", nowhere)
-    road, buildings = regions.get("road", nowhere), regions.get("building", nowhere)
-
+    sky, plants, road, buildings = (
+        _region(label, classes, *names)
+        for names in (["sky"], ["vegetation", "terrain"], ["road"], ["building", "wall"])
+    )
     pixels: Any = image.astype(np.float32) / 255
-    if rng.random() < 0.5:
+    if rng.random() < 0.5 and image.mean() > _NIGHT_BELOW:
         pixels = _blend(pixels, _clear_sky(pixels, rng), sky)
     if rng.random() < 0.4:  # from lush to dry
         tint = np.array([rng.uniform(0.9, 1.6), rng.uniform(1, 1.4), rng.uniform(0.6, 1)])
@@ -46,8 +46,29 @@ def imitate_other_camera(image: Rgb, label: Mask, classes: Classes, rng: Generat
     return _to_bytes(_optics(_colour_response(pixels, rng), rng))
 
 
+def imitate_night(image: Rgb, label: Mask, classes: Classes, rng: Generator) -> Rgb:
+    """A dark sky, and pools of lamplight on the rest. Night frames stay as they are."""
+    if image.mean() < _NIGHT_BELOW:
+        return vary_exposure(image, rng)
+    pools = rng.standard_normal(rng.integers(2, 6, 2), np.float32) * rng.uniform(0.3, 0.9)
+    light = np.exp(cv2.resize(pools, Size.of(label), interpolation=cv2.INTER_CUBIC))[..., None]
+    warmth = rng.uniform(-0.2, 1)  # from LED to sodium
+    lamp = np.array([1, 1 - 0.3 * warmth, 1 - 0.6 * warmth], np.float32)
+    pixels: Any = (image.astype(np.float32) / 255) ** log_uniform(rng, 1, 1.9)
+    pixels *= light * lamp * log_uniform(rng, 0.2, 0.7)
+    glow = (rng.uniform(0.6, 1, 3) * log_uniform(rng, 0.01, 0.2)).astype(np.float32)
+    pixels = _blend(pixels, glow * np.sqrt(light), _region(label, classes, "sky"))
+    return _to_bytes(_optics(pixels, rng))
+
+
 def log_uniform(rng: Generator, low: float, high: float) -> float:
     return float(np.exp(rng.uniform(np.log(low), np.log(high))))
+
+
+def _region(label: Mask, classes: Classes, *names: str) -> Any:
+    is_wanted = np.zeros(256, np.uint8)
+    is_wanted[[each.id for each in classes if each.name in names]] = 1
+    return cv2.LUT(label, is_wanted).view(bool)
 
 
 def _clear_sky(pixels: Floats, rng: Generator) -> Floats:
@@ -65,8 +86,8 @@ def _patches(label: Mask, rng: Generator) -> Any:
 
 def _blend(pixels: Floats, changed: Floats, region: Any) -> Floats:
     # A soft edge keeps the label's outline from showing in the picture.
-    share = cv2.GaussianBlur(region.astype(np.float32), (0, 0), 1.2)[..., None]
-    return pixels + (changed - pixels) * share
+    share = cv2.GaussianBlur(region.astype(np.float32), (0, 0), 1.2)
+    return cv2.blendLinear(changed, pixels, share, 1 - share) if region.any() else pixels
 
 
 def _colour_response(pixels: Any, rng: Generator) -> Floats:
@@ -90,4 +111,4 @@ def _optics(pixels: Floats, rng: Generator) -> Floats:
 
 
 def _to_bytes(pixels: Any) -> Rgb:
-    return (pixels * 255 + 0.5).clip(0, 255).astype(np.uint8)
+    return cv2.convertScaleAbs(np.maximum(pixels, 0), alpha=255)

@@ -1,4 +1,4 @@
-"""The papers' losses; STDC's are in its authors' form. Targets are logit channels, or 255."""
+"""The papers' losses; STDC's are in its authors' form. Targets are those of `Targets`, or 255."""
 
 import math
 
@@ -9,12 +9,15 @@ from torch.nn import functional as F
 from rt_seg_ros.core.classes import UNLABELLED
 from rt_seg_ros.models.blocks import Heads
 from rt_seg_ros.training.recipe import Recipe
+from rt_seg_ros.training.targets import Groups
 
 _HARD_BELOW_PROBABILITY = 0.7
 _KEPT_AT_LEAST = 1 / 16
 
 
-def total_loss(heads: Heads, target: Tensor, class_weights: Tensor, recipe: Recipe) -> Tensor:
+def total_loss(
+    heads: Heads, target: Tensor, class_weights: Tensor, groups: Groups, recipe: Recipe
+) -> Tensor:
     """The sum over all heads."""
     criterion = ohem_cross_entropy if recipe.loss == "ohem" else cross_entropy
 
@@ -28,7 +31,7 @@ def total_loss(heads: Heads, target: Tensor, class_weights: Tensor, recipe: Reci
 
     def class_loss(head: Tensor) -> Tensor:
         logits, labels = aligned(head, target)
-        return criterion(logits, labels.long(), class_weights)
+        return criterion(log_likelihoods(logits, groups), labels.long(), class_weights)
 
     loss = class_loss(heads.main)
     for head in heads.auxiliary:
@@ -39,15 +42,22 @@ def total_loss(heads: Heads, target: Tensor, class_weights: Tensor, recipe: Reci
     return loss
 
 
-def cross_entropy(logits: Tensor, target: Tensor, class_weights: Tensor) -> Tensor:
+def log_likelihoods(logits: Tensor, groups: Groups) -> Tensor:
+    """Of each class, and then of each group: a coarse label accepts any class that it covers."""
+    single = logits.log_softmax(1)
+    summed = [single[:, list(group)].logsumexp(1, keepdim=True) for group in groups]
+    return torch.cat([single, *summed], dim=1) if groups else single
+
+
+def cross_entropy(likelihoods: Tensor, target: Tensor, class_weights: Tensor) -> Tensor:
     """The weighted mean over the labelled pixels. Unlike torch's, it is 0 when there are none."""
-    losses = F.cross_entropy(logits, target, ignore_index=UNLABELLED, reduction="none")
+    losses = F.nll_loss(likelihoods, target, ignore_index=UNLABELLED, reduction="none")
     return _mean(losses, target, class_weights, kept=target != UNLABELLED)
 
 
-def ohem_cross_entropy(logits: Tensor, target: Tensor, class_weights: Tensor) -> Tensor:
+def ohem_cross_entropy(likelihoods: Tensor, target: Tensor, class_weights: Tensor) -> Tensor:
     """Online hard example mining: the weighted mean over the pixels that are not yet learnt."""
-    losses = F.cross_entropy(logits, target, ignore_index=UNLABELLED, reduction="none").flatten()
+    losses = F.nll_loss(likelihoods, target, ignore_index=UNLABELLED, reduction="none").flatten()
     target = target.flatten()
     hard = losses.detach() > -math.log(_HARD_BELOW_PROBABILITY)
     minimum = int(target.numel() * _KEPT_AT_LEAST)

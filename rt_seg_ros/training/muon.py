@@ -1,6 +1,6 @@
 """Muon (Jordan et al., 2024): momentum whose update is made orthogonal.
 
-torch's own Muon takes no convolution kernels and works in bfloat16, which AVX2 lacks.
+torch's own Muon takes no convolution kernels and always works in bfloat16, which AVX2 lacks.
 """
 
 from collections.abc import Iterable
@@ -8,6 +8,8 @@ from typing import Any
 
 import torch
 from torch import Tensor
+
+from rt_seg_ros.training.precision import has_fast_bfloat16
 
 _MOMENTUM = 0.93
 _ADAMW_RMS = 0.2  # scaled to AdamW's typical step, so that both share one learning rate
@@ -30,25 +32,41 @@ class Muon(torch.optim.Optimizer):
         if not self.state[kernel]:
             self.state[kernel]["momentum"] = torch.zeros_like(gradient)
         momentum = self.state[kernel]["momentum"].lerp_(gradient, 1 - _MOMENTUM)
-        update = orthogonalise(gradient.lerp(momentum, _MOMENTUM))
+        direction = gradient.lerp(momentum, _MOMENTUM)
+        update = orthogonalise(
+            direction.bfloat16() if has_fast_bfloat16(kernel.device) else direction
+        )
         step = rate * _ADAMW_RMS * max(update.shape) ** 0.5
         rows = kernel.mul_(1 - rate * weight_decay).permute(0, 2, 3, 1)
         rows.sub_(update.reshape(rows.shape), alpha=step)
 
 
 def orthogonalise(matrix: Tensor, iterations: int = 4) -> Tensor:
-    """Bring the singular values near 1, iterating on the small Gram matrix alone."""
+    """Bring the singular values near 1.
+
+    Iterating on the small Gram matrix alone is half the work, but diverges in bfloat16.
+    """
     if matrix.shape[0] > matrix.shape[1]:
         return orthogonalise(matrix.T, iterations).T
-    a, b, c = _NEWTON_SCHULZ
     gram = matrix @ matrix.T
     bound = gram.norm() + 1e-20  # on the largest squared singular value
     gram /= bound
-    whitening = None
-    for remaining in reversed(range(iterations)):
-        factor = torch.addmm(gram, gram, gram, beta=b, alpha=c)
-        factor.diagonal().add_(a)
-        whitening = factor if whitening is None else factor @ whitening
-        if remaining:
-            gram = factor @ gram @ factor
+    factor = _newton_schulz(gram)
+    if matrix.dtype == torch.bfloat16:
+        matrix = (factor / bound.sqrt()) @ matrix
+        for _ in range(iterations - 1):
+            matrix = _newton_schulz(matrix @ matrix.T) @ matrix
+        return matrix
+    whitening = factor
+    for _ in range(iterations - 1):
+        gram = factor @ gram @ factor
+        factor = _newton_schulz(gram)
+        whitening = factor @ whitening
     return (whitening / bound.sqrt()) @ matrix
+
+
+def _newton_schulz(gram: Tensor) -> Tensor:
+    a, b, c = _NEWTON_SCHULZ
+    factor = torch.addmm(gram, gram, gram, beta=b, alpha=c)
+    factor.diagonal().add_(a)
+    return factor

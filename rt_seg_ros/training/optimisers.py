@@ -6,18 +6,19 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from rt_seg_ros.models.blocks import Network
+from rt_seg_ros.training.learners import Learner
 from rt_seg_ros.training.muon import Muon
 from rt_seg_ros.training.recipe import Recipe
 
 _SGD_MOMENTUM = _POLY_POWER = 0.9  # in all five papers
 
 
-def make_optimisers(network: Network, recipe: Recipe) -> list[torch.optim.Optimizer]:
+def make_optimisers(learner: Learner, recipe: Recipe) -> list[torch.optim.Optimizer]:
+    network = learner.network
     backbone = {
         each for part in network.BACKBONE for each in network.get_submodule(part).parameters()
     }
-    trained = [parameter for parameter in network.parameters() if parameter.requires_grad]
+    trained = [parameter for parameter in learner.parameters() if parameter.requires_grad]
 
     def groups(parameters: Iterable[Tensor]) -> list[dict[str, Any]]:
         by_factor: dict[float, list[Tensor]] = {}
@@ -29,7 +30,7 @@ def make_optimisers(network: Network, recipe: Recipe) -> list[torch.optim.Optimi
     rate, decay = recipe.learning_rate, recipe.weight_decay
     if recipe.optimiser == "sgd":
         return [torch.optim.SGD(groups(trained), rate, _SGD_MOMENTUM, weight_decay=decay)]
-    dense = {layer.weight for layer in network.modules() if _suits_muon(layer)}
+    dense = {layer.weight for layer in learner.modules() if _suits_muon(layer)}
     return [
         Muon(groups(each for each in trained if each in dense), rate, decay),
         torch.optim.AdamW(

@@ -7,10 +7,9 @@ import cv2
 import numpy as np
 from matplotlib.figure import Figure
 
-from rt_seg_ros.core.arrays import Mask, Rgb
-from rt_seg_ros.core.classes import Classes
+from rt_seg_ros.core.arrays import Rgb
+from rt_seg_ros.core.safe_files import replacing
 from rt_seg_ros.images.files import write_image
-from rt_seg_ros.images.overlays import colorize
 
 _SAMPLE_WIDTH = 480
 
@@ -22,14 +21,20 @@ def draw_curves(losses: Sequence[float], validations: Mapping[int, float], path:
     left.set(xlabel="Step", ylabel="Training loss", ylim=(0, None))
     right.plot(list(validations), list(validations.values()), marker="o")
     right.set(xlabel="Step", ylabel="Validation mIoU, %")
-    figure.savefig(path)
+    with replacing(path) as unfinished:
+        figure.savefig(unfinished)
 
 
-def draw_samples(samples: Sequence[tuple[Rgb, Mask, Mask]], classes: Classes, path: Path) -> None:
-    """A row for each sample: its frame, its label and its prediction."""
-    rows = []
-    for rgb, label, mask in samples:
-        row = np.hstack([rgb, colorize(label, classes), colorize(mask, classes)])
-        height = max(1, _SAMPLE_WIDTH * rgb.shape[0] // rgb.shape[1])
-        rows.append(cv2.resize(row, (3 * _SAMPLE_WIDTH, height), interpolation=cv2.INTER_AREA))
-    write_image(path, np.vstack(rows))
+def draw_samples(rows: Sequence[Mapping[str, Rgb]], path: Path) -> None:
+    """A row holds pictures of one size, by their captions."""
+    drawn = []
+    for row in rows:
+        tiles = []
+        for caption, picture in row.items():
+            height = max(1, _SAMPLE_WIDTH * picture.shape[0] // picture.shape[1])
+            tile = cv2.resize(picture, (_SAMPLE_WIDTH, height), interpolation=cv2.INTER_AREA)
+            for color, thickness in (((0, 0, 0), 3), ((255, 255, 255), 1)):
+                cv2.putText(tile, caption, (6, 18), cv2.FONT_HERSHEY_SIMPLEX, 0.5, color, thickness)
+            tiles.append(tile)
+        drawn.append(np.hstack(tiles))
+    write_image(path, np.vstack(drawn))

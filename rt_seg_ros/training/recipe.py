@@ -1,23 +1,30 @@
 """A training recipe, as read from YAML. docs/training.md explains each key."""
 
-import math
 from collections.abc import Mapping
-from dataclasses import Field, dataclass, field, fields
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from rt_seg_ros.core.errors import SettingError
+from rt_seg_ros.core.fields import filled, setting
+from rt_seg_ros.core.folders import config_folder
 from rt_seg_ros.core.limits import INPUT_SIDES
+from rt_seg_ros.core.sizes import parse_size
 from rt_seg_ros.core.yaml_files import read_mapping
 from rt_seg_ros.models.registry import MODELS
 
+TEACHER = "teacher"  # in place of a model's name: the recipe trains a teacher's head
+_STEPS, _SHARE = (1, 10**8), (0, 1)
 
-def _between(low: float, high: float, *, default: float) -> Any:
-    return field(default=default, metadata={"range": (low, high)})
 
+@dataclass(frozen=True)
+class DataEntry:
+    """A labelled data set, or unlabelled footage."""
 
-def _one_of(*choices: str) -> Any:
-    return field(default=choices[0], metadata={"choices": choices})
+    path: str = "."  # from --data
+    share: float = setting(1, between=(1e-6, 1e6))
+    enlarge: float = setting(1, between=(1, 16))
+    credit: str = field(default="", compare=False)
 
 
 @dataclass(frozen=True)
@@ -25,96 +32,113 @@ class Recipe:
     """A new key's default must give what older checkpoints, which lack it, were trained with."""
 
     model: str = "stdc1"
-    variant: dict[str, Any] = field(default_factory=dict)
+    variant: dict[str, Any] = setting({})
     backbone: str = ""
     weights: str = ""
-    frozen_stages: int = _between(0, 5, default=0)
+    frozen_stages: int = setting(0, between=(0, 5))
     frozen_statistics: bool = False
     mixed_precision: bool = True
     compile: bool = False
 
-    seed: int = _between(0, 2**32 - 1, default=0)
-    steps: int = _between(1, 10**8, default=5000)
-    checkpoint_every: int = _between(1, 10**8, default=100)
-    validate_every: int = _between(1, 10**8, default=500)
+    data: list[DataEntry] = setting([DataEntry()])
+    classes: str = setting("data", one_of=("data", "cityscapes", "weights"))
+    teacher: str = ""
+    teacher_confidence: float = setting(0.6, between=_SHARE)
+    feature_weight: float = setting(0, between=(0, 100))
 
-    optimiser: str = _one_of("muon", "sgd")
-    schedule: str = _one_of("linear", "poly")
-    learning_rate: float = _between(1e-8, 1, default=3e-3)
-    backbone_rate_factor: float = _between(1e-3, 10, default=1)
-    weight_decay: float = _between(0, 10, default=0.1)
-    warmup_steps: int = _between(1, 10**8, default=50)
-    decay_share: float = _between(0.01, 1, default=0.6)
+    seed: int = setting(0, between=(0, 2**32 - 1))
+    steps: int = setting(5000, between=_STEPS)
+    checkpoint_every: int = setting(100, between=_STEPS)
+    validate_every: int = setting(500, between=_STEPS)
 
-    loss: str = _one_of("ohem", "cross_entropy")
-    auxiliary_weight: float = _between(0, 10, default=1)
+    optimiser: str = setting("muon", one_of=("muon", "sgd"))
+    schedule: str = setting("linear", one_of=("linear", "poly"))
+    learning_rate: float = setting(3e-3, between=(1e-8, 1))
+    backbone_rate_factor: float = setting(1, between=(1e-3, 10))
+    weight_decay: float = setting(0.1, between=(0, 10))
+    warmup_steps: int = setting(50, between=_STEPS)
+    decay_share: float = setting(0.6, between=(0.01, 1))
+
+    loss: str = setting("ohem", one_of=("ohem", "cross_entropy"))
+    auxiliary_weight: float = setting(1, between=(0, 10))
     shrink_labels: bool = False
-    class_balance: float = _between(0, 1, default=0.3)
-    label_stride: int = _between(1, 8, default=1)
+    class_balance: float = setting(0.3, between=_SHARE)
+    label_stride: int = setting(1, between=(1, 8))
 
     # Batch norm after a global average needs two samples.
-    batch_size: int = _between(2, 1024, default=8)
-    crop_width: int = _between(32, 4096, default=256)
-    crop_height: int = _between(32, 4096, default=256)
-    min_scale: float = _between(0.05, 8, default=0.7)
-    max_scale: float = _between(0.05, 8, default=1.6)
-    rare_class_share: float = _between(0, 1, default=0.4)
-    other_camera_share: float = _between(0, 1, default=0.6)
+    batch_size: int = setting(8, between=(2, 1024))
+    crop_width: int = setting(256, between=(32, 4096))
+    crop_height: int = setting(256, between=(32, 4096))
+    frame_pixels: int = setting(0, between=(0, 10**8))
+    min_scale: float = setting(0.7, between=(0.05, 8))
+    max_scale: float = setting(1.6, between=(0.05, 8))
+    rare_class_share: float = setting(0.4, between=_SHARE)
+    other_camera_share: float = setting(0.6, between=_SHARE)
+    night_share: float = setting(0, between=_SHARE)
 
-    score_scales: list[float] = field(default_factory=lambda: [1], metadata={"range": (0.1, 4)})
-    score_window: int = _between(0, 4096, default=0)
+    score_size: str = ""
+    score_scales: list[float] = setting([1], between=(0.1, 4))
+    score_window: int = setting(0, between=(0, 4096))
     score_mirrored: bool = False
 
 
-def read_recipe(path: Path, changes: Mapping[str, Any] | None = None) -> Recipe:
-    values = read_mapping(path) | dict(changes or {})
-    known = {each.name: each for each in fields(Recipe)}
-    for key, value in values.items():
-        SettingError.unless_one_of(f"a key in {path}", key, known)
-        values[key] = _checked(known[key], value, path)
+def find_recipe(name: str | Path) -> Path:
+    """A file, or one of ours: `fine_tune`, `train_fine_tune.yaml` and its path in a clone alike."""
+    if (path := Path(name).expanduser()).is_file():
+        return path
+    ours = {each.stem.removeprefix("train_"): each for each in config_folder().glob("train_*.yaml")}
+    short = path.name.removeprefix("train_").removesuffix(".yaml")
+    if short in ours and path.parent in (Path(), Path("config")):
+        return ours[short]
+    raise SettingError(
+        f"recipe {name} is not a file; give one, or a name: {', '.join(sorted(ours))}"
+    )
+
+
+def read_recipe(name: str | Path, changes: Mapping[str, Any] | None = None) -> Recipe:
+    path = find_recipe(name)
+    values = _with_base(path) | dict(changes or {})
     if values.get("weights"):
         values.setdefault("model", "")  # the one in the file
-    recipe = Recipe(**values)
+    recipe = filled(Recipe, values, path)
     if recipe.model or not recipe.weights:
-        SettingError.unless_one_of(f"model in {path}", recipe.model, MODELS)
-    if (recipe.frozen_stages or recipe.frozen_statistics) and not (
-        recipe.backbone or recipe.weights
-    ):
-        raise SettingError(f"{path} freezes layers that are untrained; add backbone or weights")
-    if 0 < recipe.score_window < INPUT_SIDES[0]:
-        raise SettingError(
-            f"score_window in {path} is too small; use 0, or {INPUT_SIDES[0]} and up"
-        )
-    if recipe.min_scale > recipe.max_scale:
-        raise SettingError(f"min_scale in {path} is above max_scale; swap them")
-    if recipe.backbone and recipe.weights:
-        raise SettingError(f"{path} has both backbone and weights to start from; keep one")
+        SettingError.unless_one_of(f"model in {path}", recipe.model, [*MODELS, TEACHER])
+    if recipe.score_size:
+        parse_size(recipe.score_size, f"score_size in {path}")
+    if fault := _contradiction(recipe):
+        raise SettingError(f"in {path}, {fault}")
     return recipe
 
 
-def _checked(key: "Field[Any]", value: object, path: Path) -> object:
-    if key.type == list[float]:
-        listed = value if value and isinstance(value, list) else [value]
-        return [_number(key, each, path) for each in listed]
-    if "range" in key.metadata:
-        return _number(key, value, path)
-    if "choices" in key.metadata:
-        SettingError.unless_one_of(f"{key.name} in {path}", value, key.metadata["choices"])
-    default = getattr(Recipe(), key.name)
-    if value is not None and not isinstance(value, type(default)):
-        kind = {bool: "true or false", str: "text", dict: "keys with values"}[type(default)]
-        raise SettingError(f"{key.name} in {path} is {value!r}; valid: {kind}")
-    return default if value is None else value
+def _with_base(path: Path) -> dict[str, Any]:
+    """`based_on` names a recipe that gives the keys which this one lacks."""
+    values = read_mapping(path)
+    base = values.pop("based_on", None)
+    return (read_mapping(find_recipe(str(base))) if base else {}) | values
 
 
-def _number(key: "Field[Any]", value: object, path: Path) -> float:
-    low, high = key.metadata["range"]
-    try:
-        number = float(str(value))  # YAML reads 3e-3 as text
-    except ValueError:
-        number = math.nan
-    whole = key.type is int
-    if not low <= number <= high or (whole and not number.is_integer()):
-        kind = "whole numbers" if whole else "numbers"
-        raise SettingError(f"{key.name} in {path} is {value!r}; valid: {kind} {low} to {high}")
-    return int(number) if whole else number
+def _contradiction(recipe: Recipe) -> str | None:
+    frozen = recipe.frozen_stages or recipe.frozen_statistics
+    faults = {
+        "frozen layers are untrained; add backbone or weights": (
+            frozen and not (recipe.backbone or recipe.weights)
+        ),
+        f"score_window is too small; use 0, or {INPUT_SIDES[0]} and up": (
+            0 < recipe.score_window < INPUT_SIDES[0]
+        ),
+        "min_scale is above max_scale; swap them": recipe.min_scale > recipe.max_scale,
+        "both backbone and weights are given to start from; keep one": (
+            recipe.backbone and recipe.weights
+        ),
+        "data is empty; list a path, or drop the key": not recipe.data,
+        "classes are those of the weights, but there are none; add weights": (
+            recipe.classes == "weights" and not recipe.weights
+        ),
+        "feature_weight has no features to match; add a teacher": (
+            recipe.feature_weight and not recipe.teacher
+        ),
+        "other_camera_share and night_share add up to over 1; lower one": (
+            recipe.other_camera_share + recipe.night_share > 1
+        ),
+    }
+    return next((fault for fault, found in faults.items() if found), None)

@@ -1,4 +1,4 @@
-"""Fills a network's backbone from an ImageNet classifier."""
+"""Fills a network's backbone from an ImageNet classifier, or from weights of ours."""
 
 import math
 import os
@@ -10,22 +10,31 @@ import torch
 
 from rt_seg_ros.core.errors import SettingError, WeightsError, one_line
 from rt_seg_ros.models.blocks import ConvBN, Network
+from rt_seg_ros.weights import native
 from rt_seg_ros.weights.catalogue import BACKBONES
 from rt_seg_ros.weights.published import stdc
 from rt_seg_ros.weights.renaming import RESNET, rename
 from rt_seg_ros.weights.tensors import first_fault, read_tensors
 
 
-def load_backbone(network: Network, source: str) -> None:
-    """`source` is a file, a catalogue name, or a ResNet of timm on the Hugging Face hub."""
+def load_backbone(network: Network, source: str) -> dict[str, Any]:
+    """`source` is a file, a catalogue name, or a ResNet of timm on the Hugging Face hub.
+
+    Returns its provenance, if it has one.
+    """
     if not network.BACKBONE:
         raise SettingError(f"{type(network).__name__} has no ImageNet backbone; drop backbone")
-    found = read_tensors(_find(source)).state
-    if any(key.startswith(("features.", "stages.")) for key in found):
+    file = read_tensors(_find(source))
+    found, provenance = file.state, {}
+    prefixes = tuple(f"{part}." for part in network.BACKBONE)
+    if "card" in file.meta:
+        card, trained = native.translate(file)
+        provenance = card.provenance
+        found = {key: trained[key] for key in trained if key.startswith(prefixes)}
+    elif any(key.startswith(("features.", "stages.")) for key in found):
         found = stdc.imagenet_backbone(found)
     else:
         found = rename({f"backbone.{key}": found[key] for key in found}, RESNET, r"backbone\.fc\.")
-    prefixes = tuple(f"{part}." for part in network.BACKBONE)
     needed = {key: each for key, each in network.state_dict().items() if key.startswith(prefixes)}
     if fault := first_fault(found, needed):
         raise WeightsError(
@@ -36,6 +45,7 @@ def load_backbone(network: Network, source: str) -> None:
     for name, block in network.named_modules():
         if isinstance(block, ConvBN) and name.startswith(prefixes):
             _normalise_kernel(block)
+    return provenance
 
 
 def _find(source: str) -> Path:

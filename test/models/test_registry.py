@@ -20,12 +20,12 @@ from rt_seg_ros.models.registry import MODELS, build_network
 from rt_seg_ros.sources.datasets.dataset import LabelledFrames
 from rt_seg_ros.training.batches import Batches
 from rt_seg_ros.training.recipe import Recipe, read_recipe
-from rt_seg_ros.training.trainer import Trainer
 from rt_seg_ros.weights.card import Preprocessing, Weights
 from rt_seg_ros.weights.input_sizes import InputSizes
 from rt_seg_ros.weights.loading import load_weights
 from rt_seg_ros.weights.native import save_weights
 from support import ROAD, ROOT, SKY, sky_over_road
+from training_support import frame_set, start_training
 
 FRAME, IS_SKY = sky_over_road(32)
 LABEL = np.where(IS_SKY, SKY, ROAD).astype(np.uint8)
@@ -57,15 +57,13 @@ def fitted(request):
         other_camera_share=0,
     )
     frames = LabelledFrames([FRAME], [LABEL], CAMVID)
-    trainer = Trainer(recipe, frames, torch.device("cpu"))
+    trainer, weights = start_training(recipe, frames)
     while trainer.step < recipe.steps:
         trainer.advance()
     # So few steps leave the running statistics behind.
-    update_bn(
-        [Preprocessing().normalise(Batches(frames, recipe)[n][0]) for n in range(3)],
-        trainer.network,
-    )
-    weights = trainer.weights.without_training_heads()
+    batches = Batches([frame_set(frames)], CAMVID, recipe)
+    update_bn([Preprocessing().normalise(batches[n].images) for n in range(3)], trainer.network)
+    weights = weights.without_training_heads()
     image = network_input(torch.tensor(ODD_FRAME), weights.card, ODD_SIZE)
     ranges = measure_ranges(weights.network, [image])
     return Weights(weights.network, replace(weights.card, int8_ranges=ranges))

@@ -13,7 +13,7 @@ import yaml
 
 from rt_seg_ros import Segmenter
 from rt_seg_ros.images.files import write_image
-from rt_seg_ros.training.trainer import read_state
+from rt_seg_ros.training.checkpoints import read_state
 from support import evaluate, run_verb, sky_over_road
 
 RECIPE = {
@@ -31,13 +31,29 @@ RECIPE = {
     "other_camera_share": 0,
 }
 
+# `rt-seg`, with each process leaving its last step's loss and parameters beside this script.
+WATCHED = """
+import os, pathlib, sys, torch
+from rt_seg_ros.cli.main import main
+from rt_seg_ros.training.trainer import Trainer
+
+def advance(trainer, advance=Trainer.advance):
+    loss, path = advance(trainer), pathlib.Path(__file__).with_name(f"rank{os.environ['RANK']}.pt")
+    if trainer.step == trainer.recipe.steps:
+        torch.save({"loss": loss, "parameters": dict(trainer.network.named_parameters())}, path)
+    return loss
+
+Trainer.advance = advance
+sys.exit(main())
+"""
+
 
 @pytest.fixture
 def arguments(tmp_path):
-    for horizon in (24, 32, 40):
+    for split, horizon in (("train", 24), ("train", 32), ("val", 40)):
         frame, is_sky = sky_over_road(horizon)
-        write_image(tmp_path / f"data/images/{horizon}.png", frame)
-        write_image(tmp_path / f"data/masks/{horizon}.png", is_sky.astype(np.uint8))
+        write_image(tmp_path / f"data/images/{split}/{horizon}.png", frame)
+        write_image(tmp_path / f"data/masks/{split}/{horizon}.png", is_sky.astype(np.uint8))
     (tmp_path / "data/classes.yaml").write_text("classes: [dark ground, air]")
     (tmp_path / "recipe.yaml").write_text(yaml.safe_dump(RECIPE))
     where = ["--data", tmp_path / "data", "--out", tmp_path / "out"]
@@ -83,8 +99,12 @@ def test_two_processes_train_one_network(arguments, tmp_path):
         probe.bind(("127.0.0.1", 0))
         meeting = ["--master-addr=127.0.0.1", f"--master-port={probe.getsockname()[1]}"]
     torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", *meeting]
-    command = ["env", "GLOO_SOCKET_IFNAME=lo", *torchrun, "-m", "rt_seg_ros", *arguments]
+    (tmp_path / "watched.py").write_text(WATCHED)
+    command = ["env", "GLOO_SOCKET_IFNAME=lo", *torchrun, tmp_path / "watched.py", *arguments]
     done = subprocess.run(command, capture_output=True, text=True, timeout=300)
     assert done.returncode == 0, done.stderr
     assert done.stdout.count("validation mIoU") == 1
+    first, second = (torch.load(tmp_path / f"rank{rank}.pt") for rank in (0, 1))
+    assert first["loss"] != second["loss"]  # each on its own crops
+    torch.testing.assert_close(first["parameters"], second["parameters"], atol=0, rtol=0)
     assert_has_learnt(tmp_path / "out")

@@ -1,23 +1,23 @@
 from dataclasses import replace
 
 import pytest
-import torch
 
 from rt_seg_ros.core.classes import CITYSCAPES
 from rt_seg_ros.core.errors import SettingError
+from rt_seg_ros.core.fields import filled
 from rt_seg_ros.models.registry import MODELS
 from rt_seg_ros.sources.datasets.dataset import LabelledFrames
 from rt_seg_ros.training.recipe import Recipe, read_recipe
-from rt_seg_ros.training.trainer import Trainer
 from rt_seg_ros.weights.bundled_files import BUNDLED_MIOU, bundled_file
 from rt_seg_ros.weights.loading import load_weights
 from support import ROOT, sky_over_road
+from training_support import start_training
 
 
 @pytest.mark.parametrize("model", BUNDLED_MIOU)
 def test_the_bundled_weights_came_from_the_bundled_recipe(model):
     recipe = read_recipe(ROOT / f"config/train_{model}_camvid.yaml")
-    assert recipe == Recipe(**load_weights(bundled_file(model)).card.provenance["recipe"])
+    assert recipe == filled(Recipe, load_weights(bundled_file(model)).card.provenance["recipe"], "")
 
 
 @pytest.mark.parametrize("model", MODELS)
@@ -26,9 +26,15 @@ def test_the_papers_recipes_give_a_loss_that_reaches_every_parameter(model):
     recipe = replace(recipe, backbone="", batch_size=2, crop_width=48, crop_height=48)
     frame, is_sky = sky_over_road(32)
     frames = LabelledFrames([frame], [is_sky.astype("uint8")], CITYSCAPES[:2])
-    trainer = Trainer(recipe, frames, torch.device("cpu"))
+    trainer, _ = start_training(recipe, frames)
     assert trainer.advance() > 0
     assert all(each.grad is not None for each in trainer.network.parameters())
+
+
+@pytest.mark.parametrize("name", ["fine_tune", "train_fine_tune", "config/train_fine_tune.yaml"])
+def test_our_recipes_are_found_by_name_from_any_folder(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert read_recipe(name) == read_recipe(ROOT / "config/train_fine_tune.yaml")
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
@@ -43,14 +49,18 @@ def test_recipes_as_people_save_them(tmp_path, encoding):
         ("", "holds no `key: value` lines"),
         ("steps: [", "not valid YAML"),
         ("stepz: 5", "'stepz'; valid values: model"),
-        ("steps: 1.5", "steps in .* is 1.5; valid: whole numbers 1 to"),
+        ("steps: 1.5", "steps in .* is 1.5; valid values: whole numbers 1 to"),
         ("learning_rate: 0,01", "learning_rate in .* is '0,01'"),
         ("model: unet", "valid values: stdc1"),
         ("min_scale: 3", "above max_scale"),
         ("optimiser: adam", "valid values: muon, sgd"),
-        ("shrink_labels: sure", "valid: true or false"),
+        ("shrink_labels: sure", "valid values: true or false"),
         ("score_scales: [1, 40]", "score_scales in .* is 40"),
         ("frozen_stages: 2", "add backbone or weights"),
+        ("data: [{path: a, shares: 2}]", "'shares'; valid values: path, share"),
+        ("feature_weight: 1", "add a teacher"),
+        ("score_size: 640", "score_size in .* is '640'"),
+        ("based_on: stdc", "recipe stdc is not a file; give one, or a name: adapt, "),
     ],
 )
 def test_mistakes_are_named(tmp_path, text, cause):

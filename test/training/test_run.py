@@ -1,4 +1,5 @@
 import json
+import resource
 from dataclasses import replace
 
 import cv2
@@ -13,13 +14,14 @@ from rt_seg_ros.core.errors import InputError, SettingError
 from rt_seg_ros.images.files import write_image
 from rt_seg_ros.sources.datasets.layouts import open_dataset
 from rt_seg_ros.training.batches import Batches
+from rt_seg_ros.training.checkpoints import read_state
+from rt_seg_ros.training.processes import Processes
 from rt_seg_ros.training.recipe import Recipe
-from rt_seg_ros.training.team import Team
-from rt_seg_ros.training.trainer import Trainer, read_state
-from support import ROAD, SKY, needs_cuda
+from support import ROAD, SKY, needs_cuda, run_verb
+from training_support import frame_set, start_training
 
 SMALL = {
-    "variant": {"auxiliary_heads": True, "detail_channels": 1},
+    "variant": {"width": 16, "auxiliary_heads": True, "detail_channels": 1},
     "steps": 24,
     "warmup_steps": 2,
     "batch_size": 4,
@@ -27,7 +29,12 @@ SMALL = {
     "crop_height": 64,
     "other_camera_share": 0.2,
 }
-CPU = torch.device("cpu")
+FIRST_KEYS = """model variant seed steps checkpoint_every validate_every learning_rate weight_decay
+warmup_steps decay_share class_balance label_stride batch_size crop_width crop_height min_scale
+max_scale rare_class_share other_camera_share"""
+LATER_KEYS = (
+    "data classes teacher teacher_confidence feature_weight frame_pixels night_share score_size"
+)
 
 
 @pytest.fixture
@@ -54,47 +61,78 @@ def test_training_learns_and_its_output_runs(data, tmp_path):
     assert json.loads((out / "scores.json").read_text())["runs"][0]["iou"]["sky"] > 70
 
 
-@pytest.mark.parametrize("version", [1, 2])
-def test_resuming_gives_the_uninterrupted_result(version, data, tmp_path, weights):
+@pytest.mark.parametrize("version", [1, 2, 3])
+def test_resuming_gives_the_uninterrupted_result(version, data, tmp_path):
     recipe, frames = Recipe(**SMALL), open_dataset(data, "train").load()
-    straight, resumed = Trainer(recipe, frames, CPU), Trainer(recipe, frames, CPU)
+    straight, resumed = (start_training(recipe, frames)[0] for _ in range(2))
     straight.advance()
     straight.save(path := tmp_path / "checkpoint.pt")
     state = torch.load(path)
     if version == 1:
         state["optimisers"][0]["param_groups"][0].pop("factor")
         state["optimisers"][1]["param_groups"][0].pop("factor")
-        first_recipe = {key: state["recipe"][key] for key in weights.card.provenance["recipe"]}
+        first_recipe = {key: state["recipe"][key] for key in FIRST_KEYS.split()}
         kept = {key: state[key] for key in ("network", "optimisers")}
         torch.save(kept | {"format_version": 1, "step": 1, "recipe": first_recipe}, path)
+    if version == 2:
+        del state["aids"]
+        earlier = {
+            key: value for key, value in state["recipe"].items() if key not in LATER_KEYS.split()
+        }
+        torch.save(state | {"format_version": 2, "recipe": earlier}, path)
     resumed.resume(read_state(path), path)
     assert [resumed.advance() for _ in range(2)] == [straight.advance() for _ in range(2)]
 
     with pytest.raises(SettingError, match="trained with seed 0, not 1"):
-        Trainer(replace(recipe, seed=1), frames, CPU).resume(read_state(path), path)
+        start_training(replace(recipe, seed=1), frames)[0].resume(read_state(path), path)
+
+
+def test_a_full_disk_costs_no_checkpoint_and_gives_no_traceback(data, tmp_path, capsys, caplog):
+    (tmp_path / "recipe.yaml").write_text(yaml.safe_dump(SMALL))
+    out = tmp_path / "out"
+    trainer, _ = start_training(Recipe(**SMALL), open_dataset(data, "train").load())
+    trainer.save(out / "checkpoint.pt")
+    before, limits = (out / "checkpoint.pt").read_bytes(), resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (len(before) // 2, limits[1]))
+    try:
+        status = run_verb(
+            "train", tmp_path / "recipe.yaml", "--data", data, "--out", out, "--steps=1"
+        )
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert status == 1
+    assert "checkpoint.pt" in (capsys.readouterr().err + caplog.text).splitlines()[-1]
+    assert [each.name for each in out.iterdir()] == ["checkpoint.pt"]
+    assert (out / "checkpoint.pt").read_bytes() == before
 
 
 def test_crops_keep_image_and_label_together(data):
     frames = open_dataset(data, "train").load()
-    batches = Batches(frames, Recipe(**SMALL | {"other_camera_share": 0}))
+    batches = Batches(
+        [frame_set(frames)], frames.classes, Recipe(**SMALL | {"other_camera_share": 0})
+    )
     ids = np.array([each.id for each in frames.classes])
     for step in range(10):
-        images, channels = batches[step]
+        images, channels, _ = batches[step]
         assert (np.where(images[:, 1] > 130, SKY, ROAD) == ids[channels]).mean() > 0.98
 
 
-def test_each_process_of_a_team_gets_its_own_share(data):
+def test_each_process_gets_its_own_share(data):
     frames, recipe = open_dataset(data, "train").load(), Recipe(**SMALL)
-    first, second = (Batches(frames, recipe, Team(rank, 2))[0][0] for rank in (0, 1))
+    first, second = (
+        Batches([frame_set(frames)], frames.classes, recipe, Processes(rank, 2))[0][0]
+        for rank in (0, 1)
+    )
     assert len(first) == len(second) == 2
     assert not torch.equal(first, second)
     with pytest.raises(SettingError, match="cannot be shared by 3 processes"):
-        Batches(frames, recipe, Team(0, 3))
+        Batches([frame_set(frames)], frames.classes, recipe, Processes(0, 3))
 
 
 @needs_cuda
 def test_a_gpu_trains_in_mixed_precision(data):
-    trainer = Trainer(Recipe(**SMALL), open_dataset(data, "train").load(), torch.device("cuda:0"))
+    frames = open_dataset(data, "train").load()
+    trainer, _ = start_training(Recipe(**SMALL), frames, torch.device("cuda:0"))
     losses = [trainer.advance() for _ in range(SMALL["steps"])]
     assert losses[-1] < losses[0] / 2
 

@@ -17,7 +17,7 @@ _LONGEST_VALIDATION = timedelta(hours=6)  # the others wait for the leader meanw
 
 
 @dataclass(frozen=True)
-class Team:
+class Processes:
     rank: int = 0
     size: int = 1
 
@@ -41,7 +41,7 @@ class Team:
         return values[0]
 
     def synchronised(self, module: nn.Module, device: torch.device) -> nn.Module:
-        """`module`, with its gradients averaged over the team."""
+        """`module`, with its gradients averaged over the processes."""
         if self.size == 1:
             return module
         if device.type == "cuda":  # torch has no form of it for the CPU
@@ -49,12 +49,12 @@ class Team:
         return nn.parallel.DistributedDataParallel(module)
 
 
-ALONE = Team()
+ALONE = Processes()
 
 
 @contextmanager
-def join_team(device: torch.device) -> Iterator[tuple[Team, torch.device]]:
-    """This process's place in the team, and the device that goes with it."""
+def join_processes(device: torch.device) -> Iterator[tuple[Processes, torch.device]]:
+    """This process's place among the others, and the device that goes with it."""
     if int(os.environ.get("WORLD_SIZE", "1")) == 1:
         yield ALONE, device
         return
@@ -64,6 +64,6 @@ def join_team(device: torch.device) -> Iterator[tuple[Team, torch.device]]:
     backend = "nccl" if device.type == "cuda" else "gloo"
     distributed.init_process_group(backend, timeout=_LONGEST_VALIDATION)
     try:
-        yield Team(distributed.get_rank(), distributed.get_world_size()), device
+        yield Processes(distributed.get_rank(), distributed.get_world_size()), device
     finally:
         distributed.destroy_process_group()

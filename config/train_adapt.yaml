@@ -1,0 +1,25 @@
+# What `rt-seg adapt` trains with. It sets the start, the teacher, the steps and the frames' size.
+weights: bundled
+classes: weights
+teacher: bundled
+feature_weight: 1.5
+steps: 20000
+checkpoint_every: 50
+validate_every: 20000
+
+learning_rate: 0.002
+weight_decay: 0.1
+warmup_steps: 30
+decay_share: 0.8
+
+loss: cross_entropy
+class_balance: 0.25
+label_stride: 2
+
+batch_size: 6
+crop_width: 256
+crop_height: 192
+min_scale: 0.75
+max_scale: 1.45
+rare_class_share: 0.35
+other_camera_share: 0.3

@@ -1,0 +1,35 @@
+# The recipe of the bundled teacher's head. docs/training.md explains each key.
+model: teacher
+backbone: facebook/dinov2-small
+classes: cityscapes
+data:
+  - path: camvid
+    share: 0.3
+  - path: kitti_semantics
+    share: 0.35
+    credit: >-
+      KITTI semantic benchmark, labelled by Alhaija, Mustikovela, Mescheder, Geiger and Rother;
+      CC BY-NC-SA 3.0
+  - path: bdd
+    share: 0.35
+    enlarge: 3  # its training frames are 128x72
+    credit: BDD100K, labelled by Yu et al.; for educational, research and not-for-profit use
+steps: 1400
+validate_every: 1400
+
+learning_rate: 0.004
+weight_decay: 0.2
+warmup_steps: 30
+decay_share: 0.8
+
+loss: cross_entropy
+class_balance: 0.2
+label_stride: 2
+
+crop_width: 192
+crop_height: 192
+frame_pixels: 300000
+min_scale: 0.92
+max_scale: 1.08
+rare_class_share: 0.4
+other_camera_share: 0.3

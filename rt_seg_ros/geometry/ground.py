@@ -123,6 +123,6 @@ def _steps(max_range: float) -> Floats:
 
 def _no_ground(max_range: float) -> InputError:
     return InputError(
-        f"the camera sees no ground within {max_range:g} m; check max_range, and that its pose is "
-        "the optical frame's: z ahead, x to the right, y down"
+        f"the camera sees no ground within {max_range:g} m; check max_range, crop_bottom, and that "
+        "its pose is the optical frame's: z ahead, x to the right, y down"
     )

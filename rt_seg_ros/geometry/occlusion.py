@@ -79,7 +79,7 @@ def _surfaces(nearest: Any) -> tuple[Any, int]:
     votes = (nearest < _NOTHING) * np.where(rings < _NOTHING, np.float32(1), np.float32(-2))
     rings[cv2.blur(votes, (_NEIGHBOURHOOD, _NEIGHBOURHOOD)) < 0] = _NOTHING
     surfaces = cv2.morphologyEx(rings, cv2.MORPH_OPEN, np.ones((_ACROSS_RINGS, 1), np.uint8))
-    covered, measured = (np.count_nonzero(each < _NOTHING) for each in (surfaces, rings))
+    covered, measured = (int((each < _NOTHING).sum()) for each in (surfaces, rings))
     return surfaces, -(-covered // max(measured, 1))
 
 

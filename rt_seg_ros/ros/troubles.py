@@ -1,6 +1,7 @@
 """What has gone wrong lately, for the log and for /diagnostics."""
 
 import logging
+import re
 import time
 from collections.abc import Mapping
 
@@ -13,7 +14,7 @@ _REMEMBERED, _LOG_PERIOD = 3.0, 5.0  # seconds
 
 
 class Troubles:
-    """Each kind is logged at its own pace, so that a frequent one hides no other."""
+    """Each cause is logged at its own pace, whatever its figures, so that none hides another."""
 
     def __init__(self, log: logging.Logger) -> None:
         self._warn = Throttled(log, _LOG_PERIOD)
@@ -21,7 +22,7 @@ class Troubles:
 
     def note(self, kind: str, level: Level, message: str) -> None:
         self._latest[kind] = level, message, time.monotonic()
-        self._warn(message, about=kind)
+        self._warn(message, about=re.sub(r"\d", "", message))
 
     def end(self, kind: str) -> None:
         self._latest.pop(kind, None)

@@ -52,6 +52,7 @@ def test_each_fault_is_named_and_passes(peer, tmp_path):
         rig.says(WARN, "shares the lidar's clock", lambda: rig.usual(later=10**6))
         rig.says(OK, "OK", rig.usual)
         rig.says(ERROR, "no cloud for", lambda: None)
+    assert "CameraInfo holds NaN" in node.log
     assert node.process.returncode == 0
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import av
 
@@ -12,7 +13,7 @@ from rt_seg_ros.core.stamps import NANOSECONDS
 from rt_seg_ros.sources.footage import Footage, Frame
 from rt_seg_ros.sources.video.decoding import StreamDecoder
 from rt_seg_ros.sources.video.demuxing import Demuxer
-from rt_seg_ros.sources.video.packets import thinned
+from rt_seg_ros.sources.video.packets import Packet, thinned
 
 _TEXT_FORMATS = ("tty", "bin", "adf", "idf")  # FFmpeg would play these as a scrolling terminal
 
@@ -34,17 +35,14 @@ class Video(Footage):
             decoder, packets = StreamDecoder(demuxer.stream.codec_context), demuxer.packets()
             clock = _Clock(demuxer.start, round(NANOSECONDS / self.rate))
             wanted = packets if numbers is None else thinned(packets, numbers)
-            whole = lost = 0
+            whole, counter = 0, _Counter()
             for packet, picture in decoder.pictures(wanted):
-                # Without times, only the decoder knows the order in which a group is shown.
                 is_counted = packet.time is None and numbers is None
-                lost = self.skipped if picture and picture.key_frame else lost
-                has_no_place = is_counted and self.skipped > lost
-                if picture is None or has_no_place:
-                    number = packet.number
-                    self._skip(f"frame {number} of {self._path} is damaged, or needs one that is")
+                number = counter.place(packet, picture) if is_counted else packet.number
+                if picture is None or number is None:
+                    cause = "is damaged, or needs one that is"
+                    self._skip(f"frame {packet.number} of {self._path} {cause}")
                     continue
-                number = whole + lost if is_counted else packet.number
                 stamp, whole = clock.stamp(packet.time, number), whole + 1
                 yield Frame(f"{number:06d}", decoder.to_rgb(picture), stamp, stamp)
             if missing := demuxer.missing:
@@ -80,6 +78,27 @@ class Video(Footage):
             if max(codec.width, codec.height) > MAX_FRAME_SIDE:
                 raise InputError(f"{self._path} is over {MAX_FRAME_SIDE} pixels a side; shrink it")
             yield Demuxer(container)
+
+
+class _Counter:
+    """Numbers frames as they come out, where no times say in which order they are shown."""
+
+    def __init__(self) -> None:
+        self._next = 0
+        self._lost: list[int] = []  # by their places in the file, but for key frames
+
+    def place(self, packet: Packet, picture: Any) -> int | None:
+        """None for a frame that was decoded just before a lost one, but may be shown after it."""
+        if picture is None:
+            self._lost += [] if packet.is_key else [packet.number]
+            return None
+        if picture.key_frame:
+            self._next = max(self._next, packet.number)
+            self._lost = [number for number in self._lost if number > packet.number]
+        elif any(self._next >= number - 1 for number in self._lost[:1]):
+            return None
+        self._next += 1
+        return self._next - 1
 
 
 class _Clock:

@@ -138,6 +138,7 @@ class Event:
         stream.add(Work("event", self.reached.set))
 
     def synchronize(self):
+        self._card.contexts.add(self._card.current.device)
         if self._card.heeds_this_wait():
             self._card.run_until(self.reached.is_set)
 

@@ -64,6 +64,7 @@ class GpuEngine(Engine):
             for slot in slots:
                 slot.compute(slot is slots[0])
         streams.compute.synchronize()  # or the first upload could overtake the buffers' set-up
+        torch.cuda.empty_cache()  # what tuning took, and what dropped graphs held
         if "graphs" not in self._without:
             for slot in slots:
                 slot.record_graphs()
@@ -85,8 +86,8 @@ class CudaSlot(Slot):
         shape, pinned = (*job.frame_size.shape, 3), "pinning" not in without
         self._host_frame = torch.zeros(shape, dtype=torch.uint8, pin_memory=pinned)
         self._host_result = Result(job.frame_size, torch.device("cpu"), pinned=pinned)
-        self._frame = torch.zeros(shape, dtype=torch.uint8, device=streams.compute.device)
-        self._result = Result(job.frame_size, streams.compute.device)
+        self._frame = torch.zeros(shape, dtype=torch.uint8, device=streams.device)
+        self._result = Result(job.frame_size, streams.device)
         self._frame.record_stream(streams.upload)  # a slot may be dropped in mid-flight
         self._result.bytes(confidence=True).record_stream(streams.download)
         self.frame = self._host_frame.numpy()
@@ -130,7 +131,8 @@ class CudaSlot(Slot):
                 self._downloaded.record(streams.download)
 
     def collect(self) -> Segmentation:
-        self._downloaded.synchronize()
+        with torch.cuda.device(self._streams.device):  # or this thread could open GPU 0
+            self._downloaded.synchronize()
         self._watch.lap("network")  # with the transfers and both ends
         result, only_labels = self._host_result, self._card.resized == "labels"
         tallies = result.tallies.numpy()

@@ -46,7 +46,7 @@ class Streams:
     """One frame's copies overlap its neighbours' compute."""
 
     def __init__(self, device: torch.device, *, overlap: bool) -> None:
-        self._device = device
+        self.device = device
         self.compute = torch.cuda.Stream(device, priority=-1)
         self.upload, self.download = (
             torch.cuda.Stream(device) if overlap else self.compute for _ in range(2)
@@ -58,7 +58,7 @@ class Streams:
     @contextmanager
     def on(self, stream: torch.cuda.Stream) -> Iterator[None]:
         # Leaving a stream returns to the current device's, and would open a context on GPU 0.
-        with torch.cuda.device(self._device), torch.cuda.stream(stream):
+        with torch.cuda.device(self.device), torch.cuda.stream(stream):
             yield
 
     def record(self, work: Callable[[], None]) -> Callable[[], None]:

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 import pytest
 import torch
-from torch import nn
+from torch import fx, nn
 
 from cuda_stand_in import simulated_gpu
 from cuda_support import GPU, NETWORKS, TwoLayers, assert_like_reference, blotches, tiny_weights
@@ -17,9 +17,9 @@ from rt_seg_ros.core.sizes import Size
 from rt_seg_ros.engines.base import Job, NotFiniteError
 from rt_seg_ros.engines.cuda import slots
 from rt_seg_ros.engines.cuda.engine import OPTIMISATIONS, CudaEngine
-from rt_seg_ros.engines.cuda.fusion import PyramidProduct
+from rt_seg_ros.engines.cuda.fusion import PyramidProduct, fuse_convolutions, pool_by_product
 from rt_seg_ros.engines.self_check import check_engine
-from rt_seg_ros.models.blocks import global_average
+from rt_seg_ros.models.blocks import ConvBN, fold_batch_norm, global_average
 from rt_seg_ros.models.registry import build_network
 from rt_seg_ros.weights.card import Preprocessing, Weights
 from rt_seg_ros.weights.loading import choose_weights
@@ -65,6 +65,24 @@ def test_overflow_that_only_fp16_has_is_caught(without, gpu):
     assert first_slot(weights, "fp32", ["triton"]).run(FRAME).mask.any()
     with pytest.raises(NotFiniteError):
         first_slot(weights, "fp16", without).run(FRAME)
+
+
+def test_an_overflow_inside_the_network_is_not_swallowed_by_fused_relus(gpu):
+    weights = tiny_weights()
+    weights.network.block.conv.weight.data *= 2e5
+    later = [ConvBN(8, 8, 3).eval() for _ in range(3)]
+    weights.network.block = nn.Sequential(weights.network.block, *later)
+    with pytest.raises(NotFiniteError):
+        first_slot(weights, "fp16", ["triton"]).run(FRAME)
+
+
+def test_a_resnets_shortcuts_and_a_pyramid_need_no_kernel_of_their_own():
+    traced = fx.symbolic_trace(fold_batch_norm(build_network("icnet", 4, {"depth": 18})))
+    fuse_convolutions(traced)
+    pool_by_product(traced)
+    called = [node.target for node in traced.graph.nodes if node.op == "call_function"]
+    assert nn.functional.adaptive_avg_pool2d not in called
+    assert called.count(torch.relu) == 2  # where two branches meet, each after a ReLU
 
 
 def test_a_large_frame_is_copied_whole_in_parts(gpu, monkeypatch):

@@ -4,7 +4,6 @@ import os
 import pickle
 import sys
 import threading
-from pathlib import Path
 
 import torch
 
@@ -45,7 +44,8 @@ def _end_with_the_parent() -> None:
 def main() -> int:
     os.nice(10)
     threading.Thread(target=_end_with_the_parent, daemon=True).start()
-    return run_program(lambda: fulfil(pickle.loads(Path(sys.argv[1]).read_bytes())))
+    with os.fdopen(int(sys.argv[1]), "rb") as stated:
+        return run_program(lambda: fulfil(pickle.load(stated)))
 
 
 if __name__ == "__main__":

@@ -53,15 +53,16 @@ class Builder:
         self._closed = False
 
     def build(self, order: Order) -> None:
-        with tempfile.NamedTemporaryFile() as stated, tempfile.TemporaryFile() as output:
+        with tempfile.TemporaryFile() as stated, tempfile.TemporaryFile() as output:
             pickle.dump(order, stated)
-            stated.flush()
+            stated.seek(0)
             with self._starting:
                 if self._closed:
                     raise ClosedError
                 # It ends when its input closes, and so never outlives us.
                 self._process = process = subprocess.Popen(
-                    [*self.command, stated.name],
+                    [*self.command, str(stated.fileno())],
+                    pass_fds=[stated.fileno()],
                     stdin=subprocess.PIPE,
                     stdout=output,
                     stderr=output,

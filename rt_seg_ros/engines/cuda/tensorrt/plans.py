@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from rt_seg_ros.core.errors import EngineError, SettingError, one_line
+from rt_seg_ros.core.optional import importing_optional
 from rt_seg_ros.engines.cuda.ends import Ends
 from rt_seg_ros.engines.cuda.results import Result
 from rt_seg_ros.engines.cuda.slots import Compute, GpuEngine
@@ -18,8 +19,9 @@ _OLDEST = 10
 
 def tensorrt_version() -> str:
     try:
-        import tensorrt
-    except Exception as error:  # a broken install can raise anything
+        with importing_optional():
+            import tensorrt
+    except ImportError as error:
         raise SettingError(
             f"engine is tensorrt, but it cannot be imported ({one_line(error)}); "
             "install it as docs/gpu.md says, or set engine to auto"

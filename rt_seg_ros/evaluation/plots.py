@@ -84,6 +84,7 @@ def _number(axes: Any, points: Any) -> None:
             va="center",
             fontsize=8,
             arrowprops=leader,
+            bbox={"facecolor": "white", "edgecolor": "none", "alpha": 0.8, "pad": 0.3},
         )
 
 

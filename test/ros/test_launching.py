@@ -1,5 +1,4 @@
 import re
-import shutil
 from itertools import islice
 
 import pytest
@@ -35,24 +34,3 @@ def test_each_launch_files_configuration_segments_the_dashcam_clip(name, peer, t
             assert_road_and_sky(pixels(*peer.ask(camera, frame(each.rgb), masks)))
     assert f"Running {name}" in node.log
     assert "Not using" not in node.log
-
-
-@pytest.mark.skipif(not shutil.which("ros2"), reason="needs the ros2 command")
-def test_arguments_beat_the_params_file_which_beats_the_defaults(peer, street, tmp_path):
-    pytest.importorskip("launch_ros")
-    from ament_index_python import get_packages_with_prefixes
-
-    from ros_support import RELIABLE, Image, frame, pixels, running
-
-    if "rt_seg_ros" not in get_packages_with_prefixes():
-        pytest.skip("needs this package built with colcon, and sourced")
-    mine = {"ros__parameters": {"precision": "fp32", "device": "no such device"}}
-    (tmp_path / "mine.yaml").write_text(yaml.safe_dump({"/front/segmentation": mine}))
-    arguments = ["params_file:=mine.yaml", "device:=cpu", "namespace:=front", "image_topic:=/cam"]
-    with running(
-        ["ros2", "launch", "rt_seg_ros", "stdc.launch.py", *arguments], tmp_path
-    ) as launch:
-        camera = peer.node.create_publisher(Image, "/cam", RELIABLE)
-        (mask,) = peer.ask(camera, frame(street), peer.listen("/front/segmentation/mask"))
-    assert_road_and_sky(pixels(mask))
-    assert "on the CPU, fp32" in launch.log

@@ -180,6 +180,7 @@ class SegmentationNode(LifecycleNode):
         with _closed_on_failure(new):
             self._switch_to(new, regions_of(new.classes, model.groups))
         old.close()
+        del old
         return_free_memory()
 
     def _switch_to(self, segmenter: "Segmenter", regions: Regions) -> None:

@@ -37,6 +37,7 @@ from rt_seg_ros.segmenter import Segmenter
 
 _PICTURES_WAITING = 3  # frames; enough to ride out a slow moment
 _SIZES_LOGGED = 8
+_SECONDS_TO_PREPARE = 300  # for a new size, on top of inference_timeout
 
 log = logging.getLogger(__name__)
 
@@ -82,6 +83,7 @@ class Pipeline:
         self._in_flight = FramesInFlight()
         self._drawing: NewestSlot[Callable[[], None]] = NewestSlot(_PICTURES_WAITING)
         self._feeding, self._publishing = threading.Lock(), threading.Lock()
+        self._starting_since = 0.0
         self._failure: Exception | None = None
         loops = self._feed_lane, self._draw_pictures  # slow pictures never delay a mask
         self._threads = [threading.Thread(target=self._run, args=[x], daemon=True) for x in loops]
@@ -124,7 +126,9 @@ class Pipeline:
         if self._failure:
             cause = one_line(repr(self._failure))
             raise EngineError(f"inference failed on {self.topic}, so the node stops: {cause}")
-        if self._lane.stalled_seconds > timeout:
+        since = self._starting_since
+        preparing = time.monotonic() - since - _SECONDS_TO_PREPARE if since else 0
+        if max(self._lane.stalled_seconds, preparing) > timeout:
             raise EngineError(
                 f"inference hangs on {self.topic}, so the node stops: no mask after {timeout:g} s; "
                 "if this machine is only slow, raise inference_timeout"
@@ -159,11 +163,12 @@ class Pipeline:
             message, received = taken
             try:
                 with self._feeding:
-                    began = time.monotonic()
+                    self._starting_since = began = time.monotonic()
                     self._start(_Frame(message, received, self._decoder.unpack(message)))
                 due = began + period
             except InputError as error:
                 self._reject(error)
+            self._starting_since = 0.0
             self.health.stuck = self._stuck(message, received)
 
     def _start(self, frame: _Frame) -> None:

@@ -22,39 +22,47 @@ from ros_support import (
 )
 from support import ROAD, SKY
 
-# The real node, with an engine that misbehaves on frames that are 100 pixels wide.
+# The real node, with an engine that misbehaves once the file `broken` exists. It also takes long
+# to prepare for frames that are 100 pixels wide.
 SABOTAGED = """
-import time
+import os, time
 from rt_seg_ros.engines import cpu
-from rt_seg_ros.ros.segmentation.main import main
-honest = cpu.resized_argmax
-def sabotaged(logits, ids, size, **options):
-    if size.width == 100:
+from rt_seg_ros.ros.segmentation import main, pipeline
+pipeline._SECONDS_TO_PREPARE = {preparing}
+argmax, open_slots = cpu.resized_argmax, cpu.TorchEngine.open_slots
+def sabotaged(*arguments, **options):
+    if os.path.exists("broken"):
         {fault}
-    return honest(logits, ids, size, **options)
-cpu.resized_argmax = sabotaged
-main()
+    return argmax(*arguments, **options)
+def slow(engine, job):
+    time.sleep(4 * (job.frame_size.width == 100))
+    return open_slots(engine, job)
+cpu.resized_argmax, cpu.TorchEngine.open_slots = sabotaged, slow
+main.main()
 """
 
 
 @pytest.mark.parametrize(
-    ("fault", "timeout", "status", "message"),
+    ("fault", "timeout", "widths", "status", "message"),
     [
-        ("raise RuntimeError('device fell off')", 30, 1, "device fell off"),
-        ("time.sleep(999)", 3, 1, "inference hangs"),
-        ("print('stuck', flush=True); time.sleep(999)", 999, 0, "stuck"),
+        ("raise RuntimeError('device fell off')", 30, (96, 96), 1, "device fell off"),
+        ("time.sleep(999)", 3, (100, 100), 1, "inference hangs"),
+        ("time.sleep(999)", 3, (96, 104), 1, "inference hangs"),
+        ("print('stuck', flush=True); time.sleep(999)", 999, (96, 96), 0, "stuck"),
     ],
+    ids=["fails", "hangs after slow tuning", "hangs while preparing", "hangs until a signal"],
 )
 def test_a_failed_or_hung_engine_never_keeps_the_node_up(
-    peer, street, tmp_path, fault, timeout, status, message
+    peer, street, tmp_path, fault, timeout, widths, status, message
 ):
-    arguments = node_command(f"inference_timeout:={timeout}", "device:=cpu")[1:]
+    settings = f"inference_timeout:={timeout}", "device:=cpu", "engine:=pytorch", "input_size:=64"
+    script = SABOTAGED.format(fault=fault, preparing=60 if widths[0] == widths[1] else 2)
     camera = peer.node.create_publisher(Image, "/camera/image_raw", RELIABLE)
-    masks, fatal = peer.listen("/segmentation/mask"), frame(street[:, :100])
-    with running(
-        [sys.executable, "-c", SABOTAGED.format(fault=fault), *arguments], tmp_path
-    ) as node:
-        peer.ask(camera, frame(street), masks)
+    masks = peer.listen("/segmentation/mask")
+    good, fatal = (frame(street[:, :width]) for width in widths)
+    with running([sys.executable, "-c", script, *node_command(*settings)[1:]], tmp_path) as node:
+        peer.ask(camera, good, masks)
+        (tmp_path / "broken").touch()
         camera.publish(fatal)
         peer.wait_for(lambda: message in node.log)
         if status == 0:

@@ -10,13 +10,10 @@ from typing import Any, TypeVar
 
 from rt_seg_ros.core.errors import SettingError
 from rt_seg_ros.core.fields import checked as checked_field
-from rt_seg_ros.core.fields import setting
 from rt_seg_ros.ros.parameter_files import settings_for
 from rt_seg_ros.ros.spelling import refuse_misspelt
 
 Group = TypeVar("Group")
-parameter = setting
-
 log = logging.getLogger(__name__)
 
 

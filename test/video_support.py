@@ -17,6 +17,8 @@ def picture(number):
 def _configure(codec, *, b_frames=0, group=GROUP, open_groups=False):
     codec.width, codec.height, codec.time_base = 96, 64, Fraction(1, 1000)
     codec.pix_fmt = "yuvj420p" if codec.name == "mjpeg" else "yuv420p"
+    if codec.name == "mpeg2video":
+        codec.time_base = Fraction(1, 10)
     codec.thread_count, codec.framerate = 1, Fraction(10)
     x26x = f"keyint={group}:min-keyint={group}:scenecut=0:bframes={b_frames}:b-adapt=0:qp=14"
     x26x += f":open-gop={open_groups:d}:repeat-headers=1"

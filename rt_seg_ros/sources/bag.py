@@ -38,6 +38,8 @@ class Bag:
         if self.damage:
             in_parts = sum((part.promised | part.counts for part in self._parts), Counter[str]())
             self.lost = (promised | in_parts) - self.counts
+        elif extra := (promised - self.counts).total():
+            log.warning("%s is whole, but its metadata.yaml lists %d more messages", path, extra)
 
     @property
     def image_topics(self) -> list[str]:

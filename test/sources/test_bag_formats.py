@@ -115,6 +115,17 @@ def test_every_frame_before_the_cut_is_given(tmp_path, kind):
     assert read(path) == (list(range(8)), True)
 
 
+@pytest.mark.parametrize("compression", [ZSTD, LZ4])
+def test_a_cut_within_the_only_compressed_chunk(tmp_path, compression):
+    path = mcap(
+        tmp_path / "a.mcap", compression=compression, chunk_size=1 << 22, extra=bytes(200_000)
+    )
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 7 // 10])
+    numbers, has_lost = read(path)
+    assert has_lost
+    assert numbers[:5] == list(range(5))
+
+
 @pytest.mark.parametrize("kind", ["zstd", "lz4", "no message index", "ros1 BZ2"])
 def test_a_bad_spot_costs_only_its_chunks_and_is_counted(tmp_path, kind):
     data = (path := written(tmp_path, kind)).read_bytes()

@@ -19,6 +19,8 @@ KINDS = {
     "h264.avi": {"b_frames": 2},
     "h264.ts": {"b_frames": 2},
     "bare.h264": {"b_frames": 2},
+    "mpeg2.mpg": {"encoder": "mpeg2video", "b_frames": 2},
+    "h264.flv": {"b_frames": 2},
     "vp9.webm": {"encoder": "libvpx-vp9"},
 }
 
@@ -79,6 +81,22 @@ def test_a_cut_off_video_gives_its_whole_frames_and_counts_the_rest(videos, name
     numbers, footage = read_damaged(videos[name], data, tmp_path)
     assert (numbers, footage.skipped) == (list(range(2 * GROUP)), GROUP)
     assert "cut off" in footage.damage[0]
+
+
+@pytest.mark.parametrize(
+    ("name", "fill"), [("h264.mp4", b"\xff"), ("hevc.mp4", b"\xff"), ("hevc.mp4", b"junk")]
+)
+def test_damage_that_runs_on_from_the_end_of_a_packet(videos, name, fill, tmp_path):
+    whole, (seam, _) = videos[name].read_bytes(), places(videos[name])[GROUP + 1]
+    data = whole[: seam - 100] + (fill * 200)[:200] + whole[seam + 100 :]
+    assert read_damaged(videos[name], data, tmp_path)[0] == [*range(GROUP), *range(2 * GROUP, 36)]
+
+
+@pytest.mark.parametrize("name", ["h264.mp4", "hevc.mp4"])
+def test_a_damaged_frame_that_no_other_needs_costs_only_itself(videos, name, tmp_path):
+    whole, (position, size) = videos[name].read_bytes(), places(videos[name])[GROUP + 3]
+    data = whole[: position + 20] + bytes(size - 20) + whole[position + size :]
+    assert len(read_damaged(videos[name], data, tmp_path)[0]) == 35
 
 
 def test_a_stream_that_lost_a_picture_without_a_trace_of_damage(videos, tmp_path):

@@ -5,6 +5,7 @@ import os
 from abc import abstractmethod
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,6 @@ import zstandard
 from rt_seg_ros.sources.bags.part import DamageError, Part
 
 LARGEST_CHUNK = 1 << 30
-_CHUNKS_KEPT = 2  # their times may overlap
 _BLOCK, _STEP = 256, 1 << 20
 
 
@@ -23,7 +23,6 @@ class ChunkedPart(Part):
         super().__init__(path)
         self._file = path.open("rb")
         self._size = path.stat().st_size
-        self._kept: dict[int, memoryview] = {}
         # After a power loss, a file may end in zeros that it had no time to fill.
         is_unfilled = self._bytes(max(self._size - _BLOCK, 0), _BLOCK) == bytes(_BLOCK)
         while is_unfilled and self._size:
@@ -39,15 +38,17 @@ class ChunkedPart(Part):
         """The records in the chunk there."""
 
     def _chunk(self, position: int) -> memoryview:
-        if (records := self._kept.get(position)) is None:
-            records = self._load(position)
-            self._kept = dict([*self._kept.items(), (position, records)][-_CHUNKS_KEPT:])
-        return records
+        return _recent_chunk(self, position)
 
     def _bytes(self, position: int, count: int) -> memoryview:
         """Fewer where the file ends."""
         count = min(count, self._size - position, LARGEST_CHUNK)
         return memoryview(os.pread(self._file.fileno(), count, position) if count > 0 else b"")
+
+
+@lru_cache(maxsize=2)  # as their times may overlap; and for all files, as a bag may have hundreds
+def _recent_chunk(part: ChunkedPart, position: int) -> memoryview:
+    return part._load(position)
 
 
 def decompress(data: memoryview, method: str, size: int = LARGEST_CHUNK) -> memoryview:

@@ -46,10 +46,9 @@ def deserialise(topic: Topic, data: bytes | memoryview) -> Any:
     message = _deserialiser(topic)(memoryview(data))
     if topic.type in (IMAGE, COMPRESSED_IMAGE, STRING):
         return message
+    stamp: Any = getattr(message, "timestamp", None)
     if topic.type in _PROTOBUF:
-        stamp = SimpleNamespace(sec=message.timestamp.seconds, nanosec=message.timestamp.nanos)
-    else:
-        stamp = getattr(message, "timestamp", None)
+        stamp = SimpleNamespace(sec=stamp.seconds, nanosec=stamp.nanos)
     header = getattr(message, "header", None)
     return SimpleNamespace(
         header=header or SimpleNamespace(stamp=stamp, frame_id=message.frame_id),

@@ -3,6 +3,7 @@
 import re
 import tempfile
 from collections import Counter
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
@@ -16,7 +17,11 @@ from rt_seg_ros.sources.bags.ros1 import Ros1Part
 from rt_seg_ros.sources.bags.sqlite import SqlitePart
 from rt_seg_ros.sources.files import bag_suffix, natural_order
 
-_FORMATS = {".mcap": McapPart, ".db3": SqlitePart, ".bag": Ros1Part}
+_FORMATS: dict[str, Callable[[Path], Part]] = {
+    ".mcap": McapPart,
+    ".db3": SqlitePart,
+    ".bag": Ros1Part,
+}
 _NUMBER = re.compile(r"_\d+(?=\.[^_]*$)")  # as in drive_12.mcap
 _LARGEST_METADATA = 1 << 24
 

@@ -27,13 +27,14 @@ _TURNS = {90: cv2.ROTATE_90_COUNTERCLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTA
 class _Sent:
     packet: Packet
     has_failed: bool = False
+    is_disposable: bool = False  # no other picture depends on it
     picture: Any = None
     turn: int = 0  # in which the picture came out
     is_whole: bool | None = None  # None until all that it may depend on is judged
 
 
 class StreamDecoder:
-    """A lost or damaged picture spoils all that are decoded after it, up to a key frame."""
+    """A lost or damaged reference spoils all that are decoded after it, up to a key frame."""
 
     def __init__(self, codec: Any) -> None:
         self._codec = codec
@@ -70,11 +71,12 @@ class StreamDecoder:
         self._unjudged[sending] = sent = _Sent(packet, has_failed=packet.data is None)
         if packet.data is None:
             return
-        if self._codec.name in h26x.CODECS:
+        if (name := self._codec.name) in h26x.CODECS:
             data = bytes(packet.data)
             sent.has_failed = h26x.has_hole(data, may_be_padded=not self._is_framed)
+            sent.is_disposable = h26x.is_disposable(name, data, is_framed=self._is_framed)
             packet.follows_loss |= bool(self._gaps and self._gaps.follows_gap(data))
-        elif self._codec.name == "mjpeg":  # some cameras leave out the end marker
+        elif name == "mjpeg":  # some cameras leave out the end marker
             sent.has_failed = jpeg.decode_jpeg(bytes(packet.data) + jpeg.END) is None
         packet.data.pts = sending  # comes back on its picture
         try:
@@ -111,11 +113,11 @@ class StreamDecoder:
                 yield sent.packet, sent.picture
 
     def _judge(self, sent: _Sent) -> bool:
-        self._is_broken |= sent.has_failed or sent.packet.follows_loss
+        self._is_broken |= (sent.has_failed and not sent.is_disposable) or sent.packet.follows_loss
         if self._is_broken and not sent.has_failed and _is_fresh_start(sent):
             # Pictures that are decoded after it, but shown before it, still look back.
             self._is_broken, self._whole_from_turn = False, sent.turn
-        if self._is_broken:
+        if self._is_broken or sent.has_failed:
             return False
         if sent.picture is None:  # a second field, or another codec's hidden reference
             return self._is_interlaced or self._codec.name not in h26x.CODECS

@@ -13,6 +13,7 @@ from rt_seg_ros.sources.video.packets import Packet, groups
 _MOST_ERRORS = 100  # in a row, after which the rest of the file is given up
 _MOST_FRAMING = 256  # bytes that Matroska puts between two packets
 _MOST_STAND_INS = 100_000
+_PACKED_CODECS = (*h26x.CODECS, "vp8", "vp9", "libdav1d")  # whose packets never begin blank
 
 
 class Demuxer:
@@ -44,27 +45,30 @@ class Demuxer:
 
     def packets(self) -> Iterator[Packet]:
         """In the order of decoding, numbered in the order shown."""
+        # AVI, bare streams and some MPEG files do not say when a frame out of turn is shown.
+        is_timed = self._format != "avi" or not self.stream.codec_context.has_b_frames
         for group in groups(self._without_damaged()):
+            if not (is_timed := is_timed and all(each.time is not None for each in group)):
+                for packet in group:
+                    packet.time = None
             shown = [packet for packet in group if packet.is_wanted]
             for packet in sorted(shown, key=lambda each: each.time or 0):
                 packet.number, self.numbered = self.numbered, self.numbered + 1
             yield from group
 
     def _without_damaged(self) -> Iterator[Packet]:
-        """Damage to a packet's head began in the one before, where H.265 would not notice it."""
         codec = self.stream.codec_context
-        is_checked = codec.name == "hevc" and h26x.is_framed(codec)
+        is_reached = False
         for packet, following in pairwise(chain(self._read(), [Packet(None)])):
-            if is_checked and _has_lost_its_head(following.data):
-                packet.data = None
+            reaches_on = _is_damage_across(packet.data, following.data, codec)
+            packet.data = None if is_reached or reaches_on else packet.data
+            is_reached = reaches_on
             yield packet
 
     def _read(self) -> Iterator[Packet]:
-        # AVI and bare streams do not say when a frame that is out of turn is shown.
-        is_timed = self._format != "avi" or not self.stream.codec_context.has_b_frames
         key_time, since_key = 0, 0
         for data, follows_hole in self._demux():
-            time = self._nanoseconds(data.pts) if is_timed and data.pts is not None else None
+            time = None if data.pts is None else self._nanoseconds(data.pts)
             if follows_hole and time is not None:
                 lost = round((time - key_time) / NANOSECONDS * self.rate) - since_key
                 for _ in range(min(lost, _MOST_STAND_INS)):
@@ -115,6 +119,13 @@ class Demuxer:
         return ticks * NANOSECONDS * base.numerator // base.denominator
 
 
-def _has_lost_its_head(data: Any) -> bool:
-    """A packet begins with the length of its first unit."""
-    return data is not None and not 0 < int.from_bytes(memoryview(data)[:4], "big") < data.size
+def _is_damage_across(earlier: Any, later: Any, codec: Any) -> bool:
+    """Whether the later packet's head is overwritten, by what began in the earlier one."""
+    if earlier is None or later is None or codec.name not in _PACKED_CODECS:
+        return False
+    seam = bytes(memoryview(earlier)[-8:]) + bytes(memoryview(later)[:8])
+    if seam in (bytes(16), b"\xff" * 16):  # a blank disk, or erased flash
+        return True
+    # H.265's decoder notices next to nothing. A packet begins with its first unit's length.
+    is_unchecked = codec.name == "hevc" and h26x.is_framed(codec)
+    return is_unchecked and int.from_bytes(seam[-8:-4], "big") >= later.size

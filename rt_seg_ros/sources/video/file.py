@@ -38,7 +38,8 @@ class Video(Footage):
             whole, counter = 0, _Counter()
             for packet, picture in decoder.pictures(wanted):
                 is_counted = packet.time is None and numbers is None
-                number = counter.place(packet, picture) if is_counted else packet.number
+                place = counter.place(packet, picture)
+                number = place if is_counted else packet.number
                 if picture is None or number is None:
                     cause = "is damaged, or needs one that is"
                     self._skip(f"frame {packet.number} of {self._path} {cause}")
@@ -48,6 +49,8 @@ class Video(Footage):
             if missing := demuxer.missing:
                 self.damage = [f"{self._path} is cut off after {demuxer.numbered} frames"]
                 self._skip(self.damage[0], missing)
+            if not demuxer.numbered:
+                raise InputError(f"{self._path} holds no frame; give another copy of the video")
             if numbers is None:
                 self.count = whole + self.skipped
 

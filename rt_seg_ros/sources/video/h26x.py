@@ -35,6 +35,14 @@ def is_key(codec: str, data: bytes) -> bool:
     return any(kind in slices for kind, _ in _units(codec, data))
 
 
+def is_disposable(codec: str, data: bytes, *, is_framed: bool) -> bool:
+    """Whether the head of a damaged packet is intact, and says that no picture depends on it."""
+    head = b"\1" if codec == "h264" else b"\0\1"  # a plain slice, and no reference
+    if is_framed:
+        return data.startswith((len(data) - 4).to_bytes(4, "big", signed=True) + head)
+    return data.startswith((_START + head, b"\0" + _START + head))
+
+
 class H264Gaps:
     """H.264 numbers the pictures that others depend on (`frame_num`, in section 7.4.3)."""
 

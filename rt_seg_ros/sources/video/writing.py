@@ -18,7 +18,7 @@ from rt_seg_ros.core.stamps import NANOSECONDS
 _TICKS = 90_000  # a second
 _LONGEST_PAUSE = 60 * _TICKS  # a longer one is a clock that was set
 _SHORTEST_GAP = _TICKS // 10_000
-_ENCODING = {"preset": "ultrafast", "qp": "26"}  # a fixed quantiser spares the rate control
+_ENCODING = {"preset": "ultrafast", "qp": "28"}  # a fixed quantiser spares the rate control
 _BT_601 = 6  # FFmpeg's name for OpenCV's colours
 
 

@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from rt_seg_ros.weights.onnx_network import OnnxNetwork
 
 Int8Ranges = dict[str, tuple[float, float]]
-ONNX = "onnx"  # in place of a model's name
 
 
 @dataclass(frozen=True)

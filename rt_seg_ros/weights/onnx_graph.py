@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import torch
-from torch import Tensor, fx, nn
+from torch import Tensor, nn
 from torch.nn import functional as F
 
 from rt_seg_ros.core.sizes import Size
 from rt_seg_ros.models.blocks import bin_shares, fold_batch_norm
+from rt_seg_ros.models.tracing import trace
 from rt_seg_ros.weights.card import Weights
 
 _OPSET = 18
@@ -47,7 +48,7 @@ class _Deployed(nn.Module):
         super().__init__()
         self._card, self._layout = weights.card, layout
         self.ids = nn.Buffer(torch.from_numpy(weights.card.class_ids).int())
-        self.network = fx.symbolic_trace(fold_batch_norm(weights.network))
+        self.network = trace(fold_batch_norm(weights.network))
         for node in self.network.graph.nodes:
             if node.target is F.adaptive_avg_pool2d and node.args[1] != 1:
                 node.target = _average_bins

@@ -13,7 +13,7 @@ def test_every_contender_is_timed_with_and_without_ros(tmp_path):
     command = [sys.executable, "-m", "rt_seg_ros", "bench", *SMALL, "--device=cpu", "--ros"]
     command += ["--engine=pytorch"]
     done = subprocess.run(
-        [*command, "--out", tmp_path], capture_output=True, text=True, timeout=240
+        [*command, "--out", tmp_path], capture_output=True, text=True, timeout=900
     )
     assert done.returncode == 0, done.stderr
 

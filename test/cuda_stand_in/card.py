@@ -38,6 +38,8 @@ class Card:
             "is_available": lambda: True,
             "device_count": lambda: 2,
             "get_device_name": lambda device=None: "a simulated GPU",
+            "get_rng_state": torch.get_rng_state,  # torch.export saves and restores it
+            "set_rng_state": lambda state: None,
             "set_device": self.set_device,
             "device": self.device,
             "stream": self.stream,

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from functools import partial
 
 import torch
-from torch import Tensor, fx
+from torch import Tensor
 
 from rt_seg_ros.core.errors import SettingError
 from rt_seg_ros.engines.cuda.ends import Ends
@@ -13,6 +13,7 @@ from rt_seg_ros.engines.cuda.results import Result
 from rt_seg_ros.engines.cuda.slots import Compute, GpuEngine
 from rt_seg_ros.engines.cuda.streams import set_up
 from rt_seg_ros.models.blocks import fold_batch_norm
+from rt_seg_ros.models.tracing import trace
 from rt_seg_ros.weights.card import Weights
 
 OPTIMISATIONS = (
@@ -42,7 +43,7 @@ class CudaEngine(GpuEngine):
             torch.contiguous_format if "channels-last" in without else torch.channels_last
         )
 
-        network = fx.symbolic_trace(fold_batch_norm(weights.network))
+        network = trace(fold_batch_norm(weights.network))
         if "cudnn-fusion" not in without:
             fuse_convolutions(network)
         if "pooling-product" not in without:

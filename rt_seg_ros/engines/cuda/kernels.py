@@ -11,20 +11,20 @@ _INFINITY = tl.constexpr(float("inf"))
 
 
 @triton.jit
-def _neighbours(position, length):
+def _neighbours(position: tl.tensor, length: tl.tensor) -> tuple[tl.tensor, tl.tensor, tl.tensor]:
     """The indices on both sides of a position, and the weight of the second."""
     before = position.to(tl.int32)
     return before, tl.minimum(before + 1, length - 1), position - before
 
 
 @triton.jit
-def _between(line, left, right, share):
+def _between(line: tl.tensor, left: tl.tensor, right: tl.tensor, share: tl.tensor) -> tl.tensor:
     first = tl.load(line + left).to(tl.float32)
     return first + (tl.load(line + right).to(tl.float32) - first) * share
 
 
 @triton.jit
-def _add_to_softmax(score, best, total):
+def _add_to_softmax(score: tl.tensor, best: tl.tensor, total: tl.tensor) -> tl.tensor:
     """`total` sums exp(score - best) over the classes so far."""
     ratio = tl.exp(-tl.abs(score - best))
     return tl.where(score > best, total * ratio + 1, total + ratio)
@@ -32,18 +32,18 @@ def _add_to_softmax(score, best, total):
 
 @triton.jit(do_not_specialize=["frame_width", "frame_height", "width", "height"])
 def normalise_frame(
-    frame,
-    image,
-    row_at,
-    column_at,
-    mean,
-    std,
-    frame_width,
-    frame_height,
-    width,
-    height,
+    frame: tl.tensor,
+    image: tl.tensor,
+    row_at: tl.tensor,
+    column_at: tl.tensor,
+    mean: tl.tensor,
+    std: tl.tensor,
+    frame_width: tl.tensor,
+    frame_height: tl.tensor,
+    width: tl.tensor,
+    height: tl.tensor,
     BLOCK: tl.constexpr,
-):
+) -> None:
     """From HxWx3 bytes to the resized and normalised image, channels last."""
     index = tl.minimum(tl.program_id(0) * BLOCK + tl.arange(0, BLOCK), 3 * width * height - 1)
     pixel, channel = index // 3, index % 3
@@ -57,19 +57,19 @@ def normalise_frame(
 
 @triton.jit
 def _tally(
-    scores,
-    tallies,
-    tally_count,
-    rows,
-    columns,
-    class_stride,
-    row_stride,
-    column_stride,
+    scores: tl.tensor,
+    tallies: tl.tensor,
+    tally_count: tl.tensor,
+    rows: tl.tensor,
+    columns: tl.tensor,
+    class_stride: tl.tensor,
+    row_stride: tl.tensor,
+    column_stride: tl.tensor,
     UNSURE_BELOW: tl.constexpr,
     CLASSES: tl.constexpr,
     SOFTMAX: tl.constexpr,
     CELLS: tl.constexpr,
-):
+) -> None:
     """This program's part of the share of unsure cells, or -1 if a score is not finite."""
     unsure, faults = tl.zeros([CELLS], tl.float32), tl.zeros([CELLS], tl.float32)
     first = tl.program_id(0) * CELLS
@@ -91,21 +91,21 @@ def _tally(
 
 @triton.jit(do_not_specialize=["tally_count", "rows", "columns", "width"])
 def finish_scores(
-    scores,
-    tallies,
-    mask,
-    confidence,
-    ids,
-    row_at,
-    column_at,
-    band_starts,
-    tally_count,
-    rows,
-    columns,
-    class_stride,
-    row_stride,
-    column_stride,
-    width,
+    scores: tl.tensor,
+    tallies: tl.tensor,
+    mask: tl.tensor,
+    confidence: tl.tensor,
+    ids: tl.tensor,
+    row_at: tl.tensor,
+    column_at: tl.tensor,
+    band_starts: tl.tensor,
+    tally_count: tl.tensor,
+    rows: tl.tensor,
+    columns: tl.tensor,
+    class_stride: tl.tensor,
+    row_stride: tl.tensor,
+    column_stride: tl.tensor,
+    width: tl.tensor,
     UNSURE_BELOW: tl.constexpr,
     CLASSES: tl.constexpr,
     SOFTMAX: tl.constexpr,
@@ -113,7 +113,7 @@ def finish_scores(
     CELLS: tl.constexpr,
     ROWS: tl.constexpr,
     COLUMNS: tl.constexpr,
-):
+) -> None:
     """The first `tally_count` programs look at the cells, and each other one fills a tile.
 
     A tile lies in a band: at most `ROWS` pixel rows between the same two rows of cells. So a

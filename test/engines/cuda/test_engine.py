@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 import pytest
 import torch
-from torch import fx, nn
+from torch import nn
 
 from cuda_stand_in import simulated_gpu
 from cuda_support import GPU, NETWORKS, TwoLayers, assert_like_reference, blotches, tiny_weights
@@ -21,6 +21,7 @@ from rt_seg_ros.engines.cuda.fusion import PyramidProduct, fuse_convolutions, po
 from rt_seg_ros.engines.self_check import check_engine
 from rt_seg_ros.models.blocks import ConvBN, fold_batch_norm, global_average
 from rt_seg_ros.models.registry import build_network
+from rt_seg_ros.models.tracing import trace
 from rt_seg_ros.weights.card import Preprocessing, Weights
 from rt_seg_ros.weights.loading import choose_weights
 
@@ -77,7 +78,7 @@ def test_an_overflow_inside_the_network_is_not_swallowed_by_fused_relus(gpu):
 
 
 def test_a_resnets_shortcuts_and_a_pyramid_need_no_kernel_of_their_own():
-    traced = fx.symbolic_trace(fold_batch_norm(build_network("icnet", 4, {"depth": 18})))
+    traced = trace(fold_batch_norm(build_network("icnet", 4, {"depth": 18})))
     fuse_convolutions(traced)
     pool_by_product(traced)
     called = [node.target for node in traced.graph.nodes if node.op == "call_function"]

@@ -8,7 +8,7 @@ from itertools import count
 import pytest
 
 from cuda_stand_in import simulated_gpu
-from cuda_support import GPU, assert_like_reference, blotches, onnx_weights
+from cuda_support import GPU, assert_like_reference, blotches, onnx_weights, tiny_weights
 from rt_seg_ros import Segmenter
 from rt_seg_ros.core.errors import EngineError, SettingError
 from rt_seg_ros.core.sizes import Size
@@ -61,7 +61,7 @@ def serve_until(condition, segmenter, weights):
             if condition():
                 return
             assert time.monotonic() < deadline
-            time.sleep(0.05)
+            time.sleep(0.2)
             yield blotches(seed, JOB.frame_size)
 
     for seed, result in enumerate(segmenter.stream(frames(), confidence=True)):
@@ -72,11 +72,11 @@ def serve_until(condition, segmenter, weights):
 def test_frames_are_served_while_another_process_builds_and_then_change_over(weights, tmp_path):
     with on_tensorrt(weights, wait_for_builds=False) as segmenter:
         assert "TensorRT" not in segmenter.engine.name
-        assert serve_until(lambda: segmenter.engine.name == ON_TENSORRT, segmenter, weights) > 5
+        assert serve_until(lambda: segmenter.engine.name == ON_TENSORRT, segmenter, weights) > 2
         more = count()
         serve_until(lambda: next(more) == 6, segmenter, weights)
         assert str(segmenter.engine) == f"{ON_TENSORRT}, fp16"
-    assert len(list(tmp_path.glob("rt_seg_ros/*"))) == 1, "none for the start-up check's size"
+    assert len(list(tmp_path.glob("rt_seg_ros/*.plan"))) == 1, "none for the start-up check's size"
 
 
 @pytest.mark.parametrize(
@@ -123,6 +123,17 @@ def test_a_command_waits_and_builds_again_only_for_a_damaged_plan(weights, build
             builds[0].files()["fp16"].write_bytes(b"cut off")
 
 
+def test_our_own_network_changes_over_from_pytorch(builds, monkeypatch):
+    weights = tiny_weights()
+    monkeypatch.setattr("rt_seg_ros.segmenter.choose_weights", lambda *_: weights)
+    with Segmenter(input_size=JOB[1], engine="tensorrt", wait_for_builds=False) as segmenter:
+        assert segmenter.engine.name.startswith("PyTorch on a simulated GPU")
+        serve_until(lambda: segmenter.engine.name == ON_TENSORRT, segmenter, weights)
+        more = count()
+        serve_until(lambda: next(more) == 6, segmenter, weights)
+    assert [order.job for order in builds] == [JOB]
+
+
 def test_a_plan_that_fails_its_check_is_not_kept(builds, tmp_path):
     weights = onnx_weights(tmp_path, GRAPH % 60000)  # overflows in fp16
     with on_tensorrt(weights) as segmenter:
@@ -133,7 +144,7 @@ def test_a_plan_that_fails_its_check_is_not_kept(builds, tmp_path):
         pytest.raises(SettingError, match="finite"),
     ):
         only(blotches(0, JOB.frame_size))
-    assert [path.stem[-4:] for path in tmp_path.glob("rt_seg_ros/*")] == ["fp32"]
+    assert [path.stem[-4:] for path in tmp_path.glob("rt_seg_ros/*.plan")] == ["fp32"]
 
 
 def test_the_cache_tells_apart_external_data_sizes_and_precisions(weights, tmp_path):

@@ -7,7 +7,7 @@ import threading
 
 import torch
 
-from rt_seg_ros.core.errors import EngineError
+from rt_seg_ros.core.errors import EngineError, one_line
 from rt_seg_ros.core.process import run_program
 from rt_seg_ros.core.safe_files import write_file
 from rt_seg_ros.engines.cuda.tensorrt.graph import frame_graph, network_graph
@@ -36,6 +36,17 @@ def fulfil(order: Order) -> None:
             return
 
 
+def _fulfil_stated_order() -> None:
+    """The parent quotes the last line of our output, so every failure must end in one."""
+    try:
+        with os.fdopen(int(sys.argv[1]), "rb") as stated:
+            fulfil(pickle.load(stated))
+    except (EngineError, ModuleNotFoundError):
+        raise
+    except Exception as error:
+        raise EngineError(one_line(error.__cause__ or error)) from error
+
+
 def _end_with_the_parent() -> None:
     os.read(sys.stdin.fileno(), 1)
     os._exit(1)
@@ -44,8 +55,7 @@ def _end_with_the_parent() -> None:
 def main() -> int:
     os.nice(10)
     threading.Thread(target=_end_with_the_parent, daemon=True).start()
-    with os.fdopen(int(sys.argv[1]), "rb") as stated:
-        return run_program(lambda: fulfil(pickle.load(stated)))
+    return run_program(_fulfil_stated_order)
 
 
 if __name__ == "__main__":

@@ -74,12 +74,15 @@ class Segmenter:
     def stream(self, frames: Iterable[Rgb], *, confidence: bool = False) -> Iterator[Segmentation]:
         """One result per frame, in order. The next frames are read while one is computed."""
         pending: deque[Future[Segmentation]] = deque()
-        for rgb in frames:
-            pending.append(self._lane.submit(rgb, confidence=confidence))
-            if len(pending) > self.engine.frames_in_flight:
-                yield pending.popleft().result()
-        for future in pending:
-            yield future.result()
+        try:
+            for rgb in frames:
+                pending.append(self._lane.submit(rgb, confidence=confidence))
+                if len(pending) > self.engine.frames_in_flight:
+                    yield _oldest(pending)
+        except Exception:  # the frames before a bad one still get their results
+            yield from (future.result() for future in pending)
+            raise
+        yield from (future.result() for future in pending)
 
     def open_lane(self) -> Lane:
         """A way through the engine with its own streams and buffers, for one camera."""
@@ -97,6 +100,13 @@ class Segmenter:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def _oldest(pending: "deque[Future[Segmentation]]") -> Segmentation:
+    """One that failed stays first, so that no later result can take its place."""
+    result = pending[0].result()
+    pending.popleft()
+    return result
 
 
 def limit_threads(threads: int) -> None:

@@ -28,6 +28,13 @@ def test_stream_is_in_order(segmenter, street):
     np.testing.assert_array_equal(streamed, [segmenter(frame).mask for frame in frames])
 
 
+def test_the_frames_before_a_bad_one_get_their_results(segmenter, street):
+    results = segmenter.stream([street, street, None, street])
+    assert [Size.of(next(results).mask) for _ in range(2)] == 2 * [Size.of(street)]
+    with pytest.raises(InputError, match="the frame is a NoneType"):
+        next(results)
+
+
 def test_closing_frees_the_engine_and_ends_every_lane(street):
     threads = set(threading.enumerate())
     with Segmenter(input_size=(64, 64), engine="pytorch", device="cpu") as segmenter:

@@ -25,7 +25,7 @@ from rt_seg_ros.weights.card import Card, Weights
 # Rounding only flips near-ties, however many there are; a fault also flips pixels of which the
 # reference is sure. So a pixel is wrong when its class trails the reference's winner by more than
 # this share of the typical spread of a pixel's logits.
-_NEAR_TIE = {"fp32": 0.01, "fp16": 0.03, "bf16": 0.05, "int8": 0.15}
+_NEAR_TIE = {"fp32": 0.01, "fp16": 0.03, "bf16": 0.05, "int8": 0.1}
 _MAX_WRONG_SHARE = 0.005
 _SAMPLES_A_SIDE = 320  # at most, as all logits at a large frame's size would take gigabytes
 

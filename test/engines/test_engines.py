@@ -100,13 +100,26 @@ def test_overflow_gives_no_mask_and_does_not_block_the_lane(build, weights, stre
                 lane.submit(frame).result(timeout=60)
 
 
-@pytest.mark.parametrize("precision", ["fp32", "int8"])
+FAULTS = {
+    "mirrored": lambda rgb: rgb[:, ::-1],
+    "shifted": lambda rgb: np.roll(rgb, 16, 0),
+    "overflowing": lambda rgb: rgb * 2,
+}
+
+
 @pytest.mark.parametrize(
-    "spoil", [lambda rgb: rgb[..., ::-1], lambda rgb: rgb[:, ::-1], lambda rgb: np.roll(rgb, 16, 0)]
+    ("precision", "spoil"),
+    [
+        # A network that hardly minds colour changes less by this than int8's rounding may.
+        pytest.param("fp32", lambda rgb: rgb[..., ::-1], id="swapped channels"),
+        *(
+            pytest.param(p, f, id=f"{name} {p}")
+            for name, f in FAULTS.items()
+            for p in ("fp32", "int8")
+        ),
+    ],
 )
-def test_self_check_notices_swapped_channels_mirroring_and_shifts(
-    spoil, precision, weights, street
-):
+def test_self_check_notices_a_broken_engine(spoil, precision, weights, street):
     class Spoilt(TorchEngine):
         def open_slots(self, job):
             slot = super().open_slots(job)[0]

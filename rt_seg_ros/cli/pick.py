@@ -24,21 +24,14 @@ def run(arguments: Namespace) -> None:
     from rt_seg_ros.images.cropping import cropped
     from rt_seg_ros.segmenter import Segmenter
     from rt_seg_ros.sources.datasets import cvat
-    from rt_seg_ros.sources.datasets.layouts import is_dataset, open_dataset
-    from rt_seg_ros.sources.opening import open_footage
+    from rt_seg_ros.sources.datasets.layouts import open_frames
     from rt_seg_ros.sources.varied import varied_frames
 
-    out, depth = arguments.out, arguments.bit_depth
+    out = arguments.out
     for name in cvat.WRITTEN:  # never replaced, as they may hold hours of corrections
         if os.path.lexists(out / name):
             raise SettingError(f"{out / name} exists; choose another --out")
-    footage = (
-        open_dataset(arguments.input, "train", whole=True, bit_depth=depth)
-        if is_dataset(arguments.input)
-        else open_footage(
-            arguments.input, camera_topic=arguments.camera_topic, excluding=out, bit_depth=depth
-        )
-    )
+    footage = open_frames(arguments.input, arguments.camera_topic, arguments.bit_depth)
     with (
         Segmenter(*options.model_settings(arguments)) as segmenter,
         replacing(out / cvat.IMAGES) as images,

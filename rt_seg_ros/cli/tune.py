@@ -62,7 +62,8 @@ def run(arguments: Namespace) -> None:
     drive = scored_input.open_input(arguments, [out, page])
     with replacing(page) as new_page:  # first, so that an unwritable folder fails before the work
         trials, ranking = _search(arguments, drive, deadline)
-        best = trials.best()
+        score, called = ("miou", "mIoU") if drive.labels else ("pixel_accuracy", "Agreement")
+        best = trials.best(score)
         findings = [_verdict(trials, best, arguments.budget_ms), ranking]
         if trials.ran_out_of_time:
             findings.append("The time ran out before every promising size was tried.")
@@ -71,7 +72,8 @@ def run(arguments: Namespace) -> None:
         framing = report.Framing(
             arguments.budget_ms,
             "Tuning report",
-            "mIoU" if drive.labels else "Agreement",
+            score,
+            called,
             findings,
             best,
             has_timeline=False,
@@ -125,13 +127,15 @@ def _search(arguments: Namespace, drive: "FootageToScore", deadline: float) -> t
     ranking = f"Ranked by mIoU on {sample.count} labelled frames."
     if not drive.labels:
         labels = stand_in_labels(sample.frames, candidates[0], crop)
+        candidates = [each.up_to_default() for each in candidates]
         sample = Sample(list(filter(labels.has, sample.frames)), drive.footage)
         drive = replace(
             drive, labels=labels, declared_label_set=replace(mask_sets[0], name="a model's masks")
         )
         ranking = (
-            f"There are no labels, so a stand-in ranks the runs: their agreement, as mIoU on "
-            f"{sample.count} frames, with a vote of {labels.origin}. It is not their accuracy."
+            f"There are no labels, so a stand-in ranks the runs: the share of pixels in "
+            f"{sample.count} frames on which they agree with {labels.origin}. "
+            "It is not their accuracy."
         )
     comparison = Comparison(replace(drive, footage=sample), mask_sets, arguments.label_set)
     trials = Trials(comparison, sample, arguments.budget_ms, crop)

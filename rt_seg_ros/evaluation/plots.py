@@ -16,12 +16,16 @@ _LONGEST_LABEL = 36
 
 
 def accuracy_against_latency(
-    runs: list[dict[str, Any]], accuracy: str, budget_ms: float | None, chosen: int | None
+    runs: list[dict[str, Any]],
+    score: str,
+    accuracy: str,
+    budget_ms: float | None,
+    chosen: int | None,
 ) -> bytes:
     """A line per weights and engine, through its input sizes. Points carry their runs' numbers."""
     figure = Figure(figsize=(9, 4.6), constrained_layout=True)
     axes = _axes(figure, "Latency, 95th percentile, ms", f"{accuracy}, %")
-    points = np.array([(run["latency_ms"]["p95"], run["miou"]) for run in runs])
+    points = np.array([(run["latency_ms"]["p95"], run[score]) for run in runs])
     for position, (label, members) in enumerate(_series(runs)):
         style = {"color": f"C{position}", "marker": _MARKERS[position // 10 % len(_MARKERS)]}
         axes.plot(*points[members].T, linewidth=1, label=label, **style)

@@ -26,6 +26,7 @@ class Framing(NamedTuple):
 
     budget_ms: float | None
     title: str = "Segmentation report"
+    score: str = "miou"  # the key of a run that is plotted
     accuracy: str = "mIoU"  # what to call it
     findings: Sequence[str] = ()
     chosen: int | None = None  # the index of a run
@@ -64,7 +65,7 @@ def summary_table(metrics: dict[str, Any], framing: Framing) -> list[list[str]]:
             "Frames": run["frames"],
             "Answered": None if run["settings"]["mode"] == "offline" else run["frames_answered"],
             "Scored": run["frames_scored"] or None,
-            framing.accuracy: run["miou"],
+            framing.accuracy: run[framing.score],
             "Real-time mIoU": run["miou_realtime"],
             "Pixel accuracy": run["pixel_accuracy"],
             "Flicker": run["flicker"],

@@ -18,7 +18,7 @@ _UNRELATED = 12
 class Timeline:
     def __init__(self, common: CommonClasses, table: Mask) -> None:
         self._names, self._table = [each.name for each in common.classes], table
-        self._merges = bool(common.merged_into)
+        self._merges = np.bincount(table)[: common.none].max() > 1
         self._seconds, self._latencies = array("d"), array("d")
         self._shares, self._flicker, self._jumps = array("f"), array("f"), array("f")
         self._previous: Mask | None = None

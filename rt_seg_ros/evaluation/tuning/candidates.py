@@ -27,6 +27,11 @@ class Candidate(NamedTuple):
     sizes: list[Size]  # rising
     default_size: Size
 
+    def up_to_default(self) -> "Candidate":
+        """No stand-in for labels can show that a larger size is better."""
+        limit = max(math.prod(self.default_size), math.prod(self.sizes[0]))
+        return self._replace(sizes=[each for each in self.sizes if math.prod(each) <= limit])
+
 
 def find_candidates(
     common: ModelSettings, given: Sequence[Path], frame_size: Size, *, with_bundled: bool
@@ -68,5 +73,6 @@ def _sizes(default: Size, frame_size: Size) -> list[Size]:
     for step in _STEPS:
         scale = round(start * 2 ** (step / 4) / _CELL) * _CELL / min(frame_size)
         cells = (min(round(side * scale / _CELL), side // _CELL) for side in frame_size)
-        sizes.add(Size(*(_CELL * each for each in cells)))
+        size = Size(*(_CELL * each for each in cells))
+        sizes.add(default if math.dist(size, default) <= _CELL else size)
     return sorted(each for each in sizes if all(side in INPUT_SIDES for side in each)) or [default]

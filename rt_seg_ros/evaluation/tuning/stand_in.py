@@ -1,8 +1,7 @@
-"""Masks that stand in for labels: a vote of the slowest views that a budget would not allow."""
+"""Masks that stand in for labels: the best weights' at their own size, with no budget."""
 
 import time
 from collections.abc import Sequence
-from contextlib import ExitStack
 
 import numpy as np
 from tqdm import tqdm
@@ -21,31 +20,22 @@ _SECONDS = 40
 
 def stand_in_labels(frames: Sequence[Frame], judge: Candidate, crop_bottom: float) -> StoredMasks:
     """For as many of the frames as there is time for."""
-    sizes = dict.fromkeys([judge.default_size, judge.sizes[-1]])
-    origin = f"{judge.settings.weights} at {' and '.join(map(str, sizes))}, also mirrored"
+    origin = f"the masks of {judge.settings.weights} at {judge.default_size}, with mirroring"
     shelf, labels, deadline = Shelf(), {}, time.monotonic() + _SECONDS
-    with ExitStack() as stack:
-        voters = [
-            stack.enter_context(Segmenter(*judge.settings._replace(input_size=size)))
-            for size in sizes
-        ]
+    with Segmenter(*judge.settings._replace(input_size=judge.default_size)) as segmenter:
         for frame in tqdm(frames, "Making a stand-in for labels", unit="frame", leave=False):
-            winners = _vote(voters, cropped(frame.rgb, crop_bottom))
-            label = at_full_height(winners, len(frame.rgb), UNLABELLED)
+            mask = _surer_of_both_views(segmenter, cropped(frame.rgb, crop_bottom))
+            label = at_full_height(mask, len(frame.rgb), UNLABELLED)
             labels[frame.name] = StoredLabel(origin, shelf.put(label))
             if time.monotonic() > deadline:
                 break
     return StoredMasks(origin, labels)
 
 
-def _vote(voters: Sequence[Segmenter], rgb: Rgb) -> Mask:
-    masks, weights = [], []
-    for voter in voters:
-        for step in (1, -1):
-            result = voter(np.ascontiguousarray(rgb[:, ::step]), confidence=True)
-            sure = np.ones_like(result.mask) if result.confidence is None else result.confidence
-            masks.append(result.mask[:, ::step])
-            weights.append(sure[:, ::step])
-    all_masks, all_weights = np.array(masks), np.array(weights)
-    support = [((all_masks == each) * all_weights).sum(0, np.uint16) for each in all_masks]
-    return np.take_along_axis(all_masks, np.argmax(support, 0)[None], 0)[0]
+def _surer_of_both_views(segmenter: Segmenter, rgb: Rgb) -> Mask:
+    plain = segmenter(rgb, confidence=True)
+    mirrored = segmenter(np.ascontiguousarray(rgb[:, ::-1]), confidence=True)
+    if plain.confidence is None or mirrored.confidence is None:  # a graph that gives only labels
+        return plain.mask
+    is_surer = mirrored.confidence[:, ::-1] > plain.confidence
+    return np.where(is_surer, mirrored.mask[:, ::-1], plain.mask)

@@ -5,7 +5,6 @@ import math
 import time
 from collections.abc import Sequence
 from itertools import cycle, islice
-from typing import Any
 
 from rt_seg_ros.core.errors import EngineError
 from rt_seg_ros.core.settings import ModelSettings
@@ -40,11 +39,13 @@ class Trials:
             share = (deadline - time.monotonic()) / (len(candidates) - number)
             self._try_sizes(candidate, time.monotonic() + share)
 
-    def best(self) -> int | None:
-        """The index of the most accurate run that fits."""
+    def best(self, score: str) -> int | None:
+        """The index of the run with the highest `score` among those that fit."""
         runs = self.comparison.runs
         fitting = [n for n, run in enumerate(runs) if run["latency_ms"]["p95"] <= self._budget_ms]
-        return max(fitting, key=lambda n: _merit(runs[n]), default=None)
+        return max(
+            fitting, key=lambda n: (runs[n][score], -runs[n]["latency_ms"]["p95"]), default=None
+        )
 
     def _try_sizes(self, candidate: Candidate, deadline: float) -> None:
         latencies: dict[Size, float] = {}
@@ -91,7 +92,3 @@ class Trials:
             if sum(timings) > 1000 * _SECONDS_OF_TIMING:
                 break
         return timings
-
-
-def _merit(run: dict[str, Any]) -> tuple[float, float]:
-    return run["miou"], -run["latency_ms"]["p95"]

@@ -9,12 +9,15 @@ from rt_seg_ros.sources.datasets import coco, cvat, folders, labelme, roboflow
 from rt_seg_ros.sources.datasets.contents import Contents
 from rt_seg_ros.sources.datasets.dataset import Dataset
 from rt_seg_ros.sources.datasets.named_classes import read_class_file
+from rt_seg_ros.sources.footage import Footage
+from rt_seg_ros.sources.opening import open_footage
 
 
 class _Layout(NamedTuple):
     name: str
     is_in: Callable[[Path], bool]
     read: Callable[[Path], Contents]
+    has_mask_files: bool = True
 
 
 _FOLDERS = (
@@ -25,13 +28,23 @@ _FOLDERS = (
 _EXPORTS = (
     _Layout("CVAT's segmentation masks", cvat.is_export, cvat.read_export),
     _Layout("Roboflow's masks", roboflow.is_export, roboflow.read_export),
-    _Layout("COCO JSON", coco.is_export, coco.read_export),
-    _Layout("Labelme's files", labelme.is_export, labelme.read_export),
+    _Layout("COCO JSON", coco.is_export, coco.read_export, has_mask_files=False),
+    _Layout("Labelme's files", labelme.is_export, labelme.read_export, has_mask_files=False),
 )
 
 
 def is_dataset(root: Path) -> bool:
     return _recognise(root) is not None
+
+
+def open_frames(path: Path, camera_topic: str | None = None, bit_depth: int = 0) -> Footage:
+    """As `open_footage`, but a data set with mask files gives only its training images."""
+    found = _recognise(path)
+    if found and found[0].has_mask_files:
+        contents = found[0].read(found[1])
+        names = contents.names_for_scoring("train") or contents.names_for_scoring("val")
+        return Dataset(contents, names, bit_depth)
+    return open_footage(path, camera_topic=camera_topic, bit_depth=bit_depth)
 
 
 def open_dataset(root: Path, split: str, *, whole: bool = False, bit_depth: int = 0) -> Dataset:

@@ -11,7 +11,7 @@ from pycocotools import mask as coco
 
 from rt_seg_ros.core.errors import RtSegError
 from rt_seg_ros.images.files import write_image
-from rt_seg_ros.sources.datasets.layouts import is_dataset, open_dataset
+from rt_seg_ros.sources.datasets.layouts import is_dataset, open_dataset, open_frames
 
 WIDTH, HEIGHT = 40, 24
 IMAGE = np.full((HEIGHT, WIDTH, 3), 90, np.uint8)
@@ -272,3 +272,10 @@ def test_images_beside_other_json_are_no_data_set(tmp_path):
     write_image(tmp_path / "a.png", IMAGE)
     write_json(tmp_path / "a.json", {"exposure": 3, "file_name": "a.png"})
     assert not is_dataset(tmp_path)
+
+
+@pytest.mark.parametrize(("export", "count"), [(roboflow_masks, 3), (label_studio, 3)])
+def test_frames_to_pick_from_are_no_masks_and_need_no_label(export, count, tmp_path):
+    export(tmp_path)
+    write_image(tmp_path / "images/new.png", IMAGE)
+    np.testing.assert_array_equal([frame.rgb for frame in open_frames(tmp_path)], [IMAGE] * count)

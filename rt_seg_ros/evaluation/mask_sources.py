@@ -118,7 +118,7 @@ def describe_model(
     file = weights_file(settings.model, settings.weights)
     size = settings.input_size and sides_text(settings.input_size)
     precision = None if settings.precision == "auto" else settings.precision
-    parts = card.model, settings.weights and settings.weights.name, size, precision
+    parts = card.model, settings.weights.name if settings.weights else None, size, precision
     return " ".join(filter(None, parts)), {
         "model": card.model,
         "weights": str(settings.weights or f"bundled ({file.name})"),

@@ -3,17 +3,15 @@
 import os
 import struct
 import subprocess
-import threading
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import partial
 from itertools import count
 from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
-from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from sensor_msgs.msg import Image
 
@@ -26,6 +24,7 @@ from rt_seg_ros.ros.messages import message_type
 from rt_seg_ros.ros.session import command_node
 from rt_seg_ros.ros.tools.pretend import camera_message
 from rt_seg_ros.ros.tools.processes import check_alive, cpu_seconds, segmentation_process
+from rt_seg_ros.ros.tools.spinner import Spinner
 
 _PATIENCE = 180  # seconds; a first start compiles
 _SECONDS_FOR_LAST_MASK = 1
@@ -125,20 +124,12 @@ def camera_timer(settings: ModelSettings, frames: Sequence[Rgb]) -> Iterator[Cam
 
 @contextmanager
 def _cameras(names: list[str], case: Case) -> Iterator[list[_Camera]]:
-    def spin() -> None:
-        while not stop.is_set():
-            executor.spin_once(timeout_sec=0.1)
-
-    node, executor, stop = Node("cameras"), SingleThreadedExecutor(), threading.Event()
-    cameras = [_Camera(node, name, case) for name in names]
-    executor.add_node(node)
-    (spinner := threading.Thread(target=spin, daemon=True)).start()
+    node = Node("cameras")
     try:
-        yield cameras
+        cameras = [_Camera(node, name, case) for name in names]
+        with closing(Spinner(node)):
+            yield cameras
     finally:
-        stop.set()
-        spinner.join()
-        executor.shutdown()
         node.destroy_node()
 
 

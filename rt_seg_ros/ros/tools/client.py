@@ -5,14 +5,12 @@ import subprocess
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from functools import partial
 from typing import NamedTuple
 
 from diagnostic_msgs.msg import DiagnosticArray
 from rcl_interfaces.srv import SetParametersAtomically as SetAll
-from rclpy.exceptions import InvalidHandle
-from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.parameter import Parameter
 from rclpy.qos import QoSProfile
@@ -26,6 +24,7 @@ from rt_seg_ros.ros.session import command_node
 from rt_seg_ros.ros.subscription import reliability_for
 from rt_seg_ros.ros.tools.player import check_topic, claim_camera_topic
 from rt_seg_ros.ros.tools.processes import check_alive, resident_mebibytes, segmentation_process
+from rt_seg_ros.ros.tools.spinner import Spinner
 
 _OWN_NODE_PATIENCE, _USERS_NODE_PATIENCE = 180, 20  # seconds; a first start compiles
 _SECONDS_BEFORE_RESENDING = 5
@@ -55,12 +54,9 @@ class NodeClient:
         for topic in outputs:
             qos = QoSProfile(depth=20, reliability=reliability_for(node, topic))
             node.create_subscription(Image, topic, partial(self._receive, topic), qos)
-        # A thread of its own, so that arrivals are timed while the caller reads the next frame.
-        self._closing = False
-        self._spinner = threading.Thread(target=self._spin, daemon=True)
         if not self.wait_until(self.camera.get_subscription_count, self._patience):
             raise EngineError(f"no node subscribes to {camera_topic}; start one, or see its log")
-        self._spinner.start()
+        self._spinner = Spinner(node)
 
     def ask(self, message: Image) -> tuple[int, list[Arrival]]:
         """When the message was sent, and each output's answer to it."""
@@ -120,16 +116,7 @@ class NodeClient:
         return resident_mebibytes(self._process.pid)
 
     def close(self) -> None:
-        self._closing = True
-        self._spinner.join()
-
-    def _spin(self) -> None:
-        executor = SingleThreadedExecutor()
-        executor.add_node(self.node)
-        while not self._closing:
-            with suppress(InvalidHandle):  # a subscription ended while a message waited
-                executor.spin_once(timeout_sec=0.1)
-        executor.shutdown()
+        self._spinner.close()
 
     def _receive(self, topic: str, image: Image) -> None:
         arrival = Arrival(image, time.monotonic_ns())

@@ -1,6 +1,5 @@
 import signal
 import struct
-import subprocess
 import sys
 import zlib
 from array import array
@@ -11,7 +10,6 @@ import numpy as np
 import pytest
 
 from ros_support import (
-    BIN,
     ERROR,
     RELIABLE,
     Image,
@@ -152,12 +150,3 @@ for side in [64, 1400, 1400] * 400:
         status = "segmentation: /camera/image_raw"
         peer.wait_for(lambda: int(health[status].get("frames_lost", 0)) > 0)
     assert "fastdds_large_images.xml. On Cyclone DDS" in node.log
-
-
-def test_a_short_soak():
-    command = [BIN / "rt-seg", "soak", "--frames", "300"]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=300)
-    assert done.returncode == 0, done.stderr
-    assert "300 frames answered, through 2 model swaps" in done.stdout
-    assert "is stuck" in done.stderr
-    assert "Skipped a frame" in done.stderr

@@ -4,7 +4,7 @@ import re
 
 from rt_seg_ros.core.errors import SettingError
 
-TOPIC_PART = re.compile(r"(?=.{1,64}$)[A-Za-z][A-Za-z0-9]*(_[A-Za-z0-9]+)*")
+TOPIC_PART = re.compile(r"[A-Za-z][A-Za-z0-9_]{0,63}")
 
 
 def camera_names(cameras: str) -> list[str]:

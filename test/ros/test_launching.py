@@ -34,3 +34,10 @@ def test_each_launch_files_configuration_segments_the_dashcam_clip(name, peer, t
             assert_road_and_sky(pixels(*peer.ask(camera, frame(each.rgb), masks)))
     assert f"Running {name}" in node.log
     assert "Not using" not in node.log
+
+
+def test_rviz_shows_the_overlay_and_the_dock_that_holds_it():
+    config = yaml.safe_load((ROOT / "config/segmentation.rviz").read_text())
+    overlay, window = config["Visualization Manager"]["Displays"][0], config["Window Geometry"]
+    assert (overlay["Enabled"], overlay["Topic"]["Value"]) == (True, "segmentation/overlay")
+    assert window["Hide Left Dock"] is window["Hide Right Dock"] is False  # or RViz reads garbage

@@ -27,7 +27,7 @@ from rt_seg_ros.ros.tools.processes import check_alive, cpu_seconds, segmentatio
 from rt_seg_ros.ros.tools.spinner import Spinner
 
 _PATIENCE = 180  # seconds; a first start compiles
-_SECONDS_FOR_LAST_MASK = 1
+_SECONDS_FOR_LAST_MASK = 10
 
 
 class Case(NamedTuple):
@@ -72,6 +72,10 @@ class _Camera:
         message.header.stamp.sec = stamp = next(self._stamps)
         self.sent[stamp] = time.perf_counter()
         self._publisher.publish(message)
+
+    @property
+    def is_answered(self) -> bool:
+        return all(max(self.sent) in times for times in self.arrived.values())
 
     def delays(self, output: str) -> list[float]:
         times = dict(self.arrived[output])
@@ -146,10 +150,16 @@ def _connect(cameras: list[_Camera], message: Any, process: "subprocess.Popen[by
             time.sleep(0.1)
 
 
+def _wait_for_last_answers(cameras: list[_Camera]) -> None:
+    deadline = time.monotonic() + _SECONDS_FOR_LAST_MASK
+    while not all(camera.is_answered for camera in cameras) and time.monotonic() < deadline:
+        time.sleep(0.05)
+
+
 def _timed(
     cameras: list[_Camera], messages: list[Any], pid: int, rate: float, seconds: float
 ) -> Timing:
-    time.sleep(_SECONDS_FOR_LAST_MASK / 2)
+    _wait_for_last_answers(cameras)
     for camera in cameras:
         camera.sent.clear()
     frames = max(1, round(rate * seconds)) * len(cameras)
@@ -158,7 +168,7 @@ def _timed(
         time.sleep(max(0, began + number / rate / len(cameras) - time.perf_counter()))
         turn, camera = divmod(number, len(cameras))
         cameras[camera].send(messages[turn % len(messages)])
-    time.sleep(_SECONDS_FOR_LAST_MASK)
+    _wait_for_last_answers(cameras)
     used = cpu_seconds(pid) - used
     delays = {
         output: [1000 * delay for camera in cameras for delay in camera.delays(output)]

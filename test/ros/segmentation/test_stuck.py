@@ -25,3 +25,8 @@ def test_only_a_camera_that_repeats_itself_for_seconds_is_stuck(make, last):
     assert causes[:20] == [None] * 20
     assert causes[-1] == last
     assert all(causes[21:]) if last else not any(causes)
+
+
+def test_a_frame_that_is_sent_again_after_a_pause_is_not_a_stuck_camera():
+    watch = StuckWatch()
+    assert [watch(message(1, 1), now) for now in (100, 105)] == [None, None]

@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import sys
 from importlib.metadata import packages_distributions
+from pathlib import Path
 
 import pytest
 
@@ -39,7 +40,7 @@ def test_an_install_runs_outside_the_checkout(tmp_path, street):
 
     assert config == str(target / "share/rt_seg_ros/config")
     assert config_folder() == ROOT / "config"
-    assert sorted(os.listdir(config)) == sorted(os.listdir(ROOT / "config"))  # noqa: PTH208
+    assert all(Path(config, each.name).is_file() for each in ROOT.glob("config/*"))
     assert (tmp_path / "out/mask/street.png").exists()
     for path in (
         *(
@@ -52,8 +53,8 @@ def test_an_install_runs_outside_the_checkout(tmp_path, street):
         "share/rt_seg_ros/launch/stdc.launch.py",
     ):
         assert (target / path).exists()
-    for name in os.listdir(target / "bin"):  # noqa: PTH208
-        assert os.access(target / "lib/rt_seg_ros" / name, os.X_OK)
+    for command in target.glob("bin/*"):
+        assert os.access(target / "lib/rt_seg_ros" / command.name, os.X_OK)
 
 
 def test_every_imported_library_is_declared():

@@ -35,7 +35,7 @@ def save_weights(weights: Weights, path: Path, *, int8: bool = False) -> None:
 
 def translate(file: TensorFile) -> tuple[Card, State]:
     path, tensors, metadata = file
-    if metadata.get("format_version") not in map(str, range(1, FORMAT_VERSION + 1)):
+    if metadata.get("format_version") not in [str(n + 1) for n in range(FORMAT_VERSION)]:
         raise WeightsError(
             f"{path} has format version {metadata.get('format_version')}, and this release reads "
             f"up to version {FORMAT_VERSION}; upgrade rt_seg_ros"

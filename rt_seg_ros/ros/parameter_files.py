@@ -33,11 +33,13 @@ def settings_for(node_name: str, path: Path) -> dict[str, list[str]]:
 
 
 def _leaves(
-    node: yaml.Node, keys: tuple[str, ...], seen: set[int]
+    node: yaml.Node | None, keys: tuple[str, ...], seen: set[int]
 ) -> Iterator[tuple[tuple[str, ...], yaml.Node]]:
-    if not isinstance(node, yaml.MappingNode):
+    if node and not isinstance(node, yaml.MappingNode):
         yield keys, node
-    elif id(node) not in seen and len(keys) < _DEEPEST:  # ROS refuses aliases; they must not hang
+    elif (
+        node and id(node) not in seen and len(keys) < _DEEPEST
+    ):  # ROS refuses aliases; they must not hang
         seen.add(id(node))
         for key, value in node.value:
             yield from _leaves(value, (*keys, str(key.value)), seen)

@@ -50,6 +50,7 @@ class MatchingSubscription:
         self._choices = [(kind, name), *others]
         self._fixed = None if reliability == "auto" else ReliabilityPolicy[reliability.upper()]
         self._lock, self._group = threading.Lock(), MutuallyExclusiveCallbackGroup()
+        self._subscription: Any = None
         unheard = _Source(kind, name, self._policy_for([]))
         self._subscribe(self._published() or unheard)
         self._timer = steady_timer(node, _CHECK_PERIOD, self._follow, self._group)

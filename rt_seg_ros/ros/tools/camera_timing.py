@@ -166,8 +166,8 @@ def _timed(
     began, used = time.perf_counter(), cpu_seconds(pid)
     for number in range(frames):
         time.sleep(max(0, began + number / rate / len(cameras) - time.perf_counter()))
-        turn, camera = divmod(number, len(cameras))
-        cameras[camera].send(messages[turn % len(messages)])
+        turn, index = divmod(number, len(cameras))
+        cameras[index].send(messages[turn % len(messages)])
     _wait_for_last_answers(cameras)
     used = cpu_seconds(pid) - used
     delays = {

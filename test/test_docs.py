@@ -40,7 +40,11 @@ def commands(*, ros):
 
 def needs_more_than_this_machine(words):
     downloads = words[0] == "adapt" or (words[0] == "models" and "--weights" in words)
-    return downloads or "--attach" in words or any(re.search("cuda|tensorrt", x) for x in words)
+    return (
+        downloads
+        or "--attach" in words
+        or any(re.search("cuda|tensorrt|--optimisations", x) for x in words)
+    )
 
 
 def made_small(words):
@@ -84,7 +88,8 @@ def inputs(tmp_path_factory):
     for suffix in ("onnx", "yaml"):
         (folder / f"net.{suffix}").rename(folder / f"segformer.{suffix}")
     links = {"highway.mp4": "drive.mp4", "camvid_val": "my_bag", "config": ROOT / "config"}
-    for name, target in (links | {"fast.safetensors": BUNDLED}).items():
+    links |= {"my_dataset": "my_data", "fast.safetensors": BUNDLED}
+    for name, target in links.items():
         (folder / name).symlink_to(target)
     return folder
 

@@ -49,7 +49,7 @@ class Offline(MaskSource):
 
     def run(self, scorecard: Scorecard) -> dict[str, Any]:
         drive = scorecard.drive
-        frames = drive.frames_to_pair() if drive.labels else drive.footage
+        frames = drive.frames_to_pair() if drive.labels and drive.labels.by_stamp else drive.footage
         with self.segmenter:
             masks = masks_as_the_node(self.timed, frames, self._crop_bottom)
             for frame, mask, blindness in tqdm(masks, self.name, drive.footage.count, unit="frame"):

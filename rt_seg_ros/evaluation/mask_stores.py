@@ -69,6 +69,10 @@ class StoredMasks:
     def __len__(self) -> int:
         return len(self._masks)
 
+    @property
+    def by_stamp(self) -> bool:
+        return isinstance(next(iter(self._masks), None), int)
+
     def has(self, frame: Frame | Seen) -> bool:
         return frame.stamp in self._masks or frame.name in self._masks
 

@@ -1,6 +1,7 @@
 import pytest
 import yaml
 
+from bag_support import CAMERA, recording
 from color_support import color_data_set, color_frame, color_model
 from rt_seg_ros.evaluation.tuning import trials
 from rt_seg_ros.images.files import write_image
@@ -38,7 +39,8 @@ def test_labels_choose_the_weights_and_the_size(tmp_path, monkeypatch, capsys):
 
 
 def test_when_nothing_fits_there_is_a_report_but_no_parameter_file(tmp_path, capsys):
-    write_image(tmp_path / "frames/0.png", color_frame(0)[0])
+    with recording(tmp_path / "frames") as bag:
+        bag.image(CAMERA, 0, color_frame(0)[0])  # without labels, no stamp is needed
     model = color_model(tmp_path / "net.onnx", fixed=True)
     command = ["tune", tmp_path / "frames", "--out", tmp_path / "p.yaml", "--weights", model]
     assert run_verb(*command, "--no-bundled", "--budget-ms=0.001") == 1

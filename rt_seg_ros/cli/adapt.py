@@ -4,6 +4,7 @@ from argparse import ArgumentParser, Namespace
 
 from rt_seg_ros.cli import options
 from rt_seg_ros.cli.train import add_resources
+from rt_seg_ros.core.errors import SettingError
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -33,18 +34,16 @@ def run(arguments: Namespace) -> None:
 
     from rt_seg_ros.engines.devices import choose_device
     from rt_seg_ros.segmenter import limit_threads
-    from rt_seg_ros.sources.datasets.layouts import is_dataset, open_dataset
-    from rt_seg_ros.sources.opening import open_footage
+    from rt_seg_ros.sources.datasets.layouts import open_frames
     from rt_seg_ros.training.adapt import Adaptation, adapt
     from rt_seg_ros.training.teachers.cache import Cache
 
     limit_threads(arguments.threads)
     source, out = arguments.input, arguments.out
-    if is_dataset(source):  # its masks are no footage
-        footage = open_dataset(source, "train")
-    else:
-        footage = open_footage(source, camera_topic=arguments.camera_topic)
+    cache = arguments.cache or out / "cache"
+    if out.resolve().is_relative_to(source.resolve()):
+        raise SettingError(f"{out} lies in {source}, whose images all count; choose another --out")
+    footage = open_frames(source, arguments.camera_topic)
     wish = Adaptation(*(getattr(arguments, each.name) for each in fields(Adaptation)))
-    cache = Cache(arguments.cache or out / "cache")
-    adapt(footage, source, wish, out, choose_device(arguments.device), cache)
+    adapt(footage, source, wish, out, choose_device(arguments.device), Cache(cache))
     footage.check_all_was_read()

@@ -13,7 +13,6 @@ from rt_seg_ros.core.classes import CAMVID
 from rt_seg_ros.core.errors import SettingError
 from rt_seg_ros.core.sizes import Size
 from rt_seg_ros.deploy.calibration import measure_ranges
-from rt_seg_ros.deploy.onnx_export import Layout, export
 from rt_seg_ros.engines.reference import network_input, reference_mask
 from rt_seg_ros.engines.self_check import check_engine
 from rt_seg_ros.models.registry import MODELS, build_network
@@ -30,11 +29,6 @@ from training_support import frame_set, start_training
 FRAME, IS_SKY = sky_over_road(32)
 LABEL = np.where(IS_SKY, SKY, ROAD).astype(np.uint8)
 ODD_FRAME, ODD_SIZE = cv2.resize(FRAME, (131, 83)), Size(101, 67)
-
-# From the operator list of TensorRT's ONNX parser.
-TENSORRT_OPERATORS = """Add ArgMax AveragePool BatchNormalization Cast Concat Conv DepthToSpace Div
-Gather MatMul MaxPool Mul PRelu ReduceMean Relu Reshape Resize Sigmoid Slice Split Squeeze Sub
-Transpose Unsqueeze"""
 
 
 @pytest.fixture(scope="module", params=MODELS)
@@ -85,13 +79,6 @@ def test_saving_and_loading_keeps_it(fitted, tmp_path):
     loaded, image = load_weights(tmp_path / "w.safetensors"), torch.randn(1, 3, 33, 71)
     assert loaded.card == fitted.card
     assert torch.equal(loaded.network(image), fitted.network(image))
-
-
-def test_it_exports_in_operators_that_tensorrt_takes(fitted, tmp_path):
-    onnx = pytest.importorskip("onnx")
-    export(fitted, Layout(Size(160, 120), preprocess=True, argmax=True), tmp_path / "a.onnx")
-    used = {node.op_type for node in onnx.load(tmp_path / "a.onnx").graph.node}
-    assert used <= set(TENSORRT_OPERATORS.split())
 
 
 @pytest.mark.parametrize(

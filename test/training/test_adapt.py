@@ -142,6 +142,7 @@ def test_the_time_limits_the_steps_and_our_weights_can_teach(tmp_path):
     ("options", "cause"),
     [
         (["--fresh"], "add --labelled"),
+        (["--out=footage/out"], "lies in footage"),
         (["--teacher=nothing.safetensors"], "nothing.safetensors is not a file"),
         (["--teacher=footage"], "cannot load teacher footage"),
         (["--teacher=old.safetensors"], "the teacher is sure of nothing in footage"),

@@ -22,6 +22,8 @@ def test_equals_resize_then_argmax_on_random_shapes(corners):
         shape, size = rng.integers(1, 14, 3), Size(*rng.integers(1, 90, 2).tolist())
         logits = rng.standard_normal(shape, np.float32)
         logits[..., -1] += rng.uniform(0, 3)  # so that some cells are all of one class
+        if rng.random() < 0.5:  # in planes, as most ONNX files give them
+            logits = logits.transpose(2, 0, 1).copy().transpose(1, 2, 0)
         ids = rng.permutation(255)[: shape[2]].astype(np.uint8)
 
         mask = argmax.resized_argmax(logits, ids, size, align_corners=corners)

@@ -38,10 +38,10 @@ def test_every_parameter_learns_and_openvino_gives_the_same_logits(model, varian
     assert [name for name, each in network.named_parameters() if each.grad is None] == []
 
     folded, frame = fold_batch_norm(network), torch.randint(256, (1, 52, 68, 3), dtype=torch.uint8)
-    expected = folded(card.preprocessing.normalise(frame.permute(0, 3, 1, 2)))
+    expected = folded(card.preprocessing.normalise(frame.permute(0, 3, 1, 2))).permute(0, 2, 3, 1)
     graph = build_model(fx.symbolic_trace(folded), card, {}, card.scored_size)
     found = ov.compile_model(graph, "CPU", {"INFERENCE_PRECISION_HINT": "f32"})(frame.numpy())[0]
-    assert expected.shape[2:] == shape
+    assert expected.shape[1:3] == shape
     np.testing.assert_allclose(found, expected, atol=1e-4 * float(expected.abs().max()))
 
 

@@ -38,7 +38,7 @@ class CompilingEngine(Engine):
 
     def _decoder(self) -> Callable[[Any], Any]:
         """From the graph's output to what `CpuSlot.network_output` gives."""
-        return lambda scores: scores[0].transpose(1, 2, 0)
+        return lambda scores: scores[0]
 
     def open_slots(self, job: Job) -> list[Slot]:
         if (compiled := self._in_use.get(job.input_size)) is None:

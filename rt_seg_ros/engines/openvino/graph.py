@@ -22,13 +22,13 @@ from rt_seg_ros.weights.card import Card, Int8Ranges, Preprocessing
 
 
 def build_model(traced: fx.GraphModule, card: Card, ranges: Int8Ranges, size: Size) -> Any:
-    """From NHWC uint8 to NCHW logits. The convolutions named in `ranges` run in int8."""
+    """From NHWC uint8 to NHWC logits. The convolutions named in `ranges` run in int8."""
     frame = ops.parameter([1, *size.shape, 3], np.uint8)
     translator = _Translator(traced, ranges)
     logits = translator.run(translator.image(frame, card.preprocessing))
     if card.resized == "probabilities":
         logits = ops.softmax(logits, 1)
-    return ov.Model([logits], [frame])
+    return ov.Model([ops.transpose(logits, [0, 2, 3, 1])], [frame])  # as it lies in memory
 
 
 class _Translator(fx.Interpreter):

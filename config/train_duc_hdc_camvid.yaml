@@ -1,4 +1,4 @@
-# The recipe of the bundled DUC-HDC weights. docs/training.md explains each key.
+# The first stage of the bundled weights, on CamVid alone. docs/training.md explains each key.
 model: duc_hdc
 variant:
   depth: 18

@@ -1,4 +1,4 @@
-# The recipe of the bundled FCENet weights. docs/training.md explains each key.
+# The first stage of the bundled weights, on CamVid alone. docs/training.md explains each key.
 model: fcenet
 compile: true  # a third faster; needs a C++ compiler
 seed: 0

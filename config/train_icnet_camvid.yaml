@@ -1,4 +1,4 @@
-# The recipe of the bundled ICNet weights. docs/training.md explains each key.
+# The first stage of the bundled weights, on CamVid alone. docs/training.md explains each key.
 model: icnet
 variant: {depth: 18, form: imagenet, width: 96, pooling_width: 96, auxiliary_heads: true}
 backbone: timm/resnet18.a1_in1k

@@ -1,7 +1,7 @@
-# The recipe of the bundled `fast` weights. docs/training.md explains each key.
+# The second stage of the bundled `fast` weights.
 based_on: stdc1
-variant: {width: 32, decoder_width: 48}
-backbone: ""
-steps: 11000
-learning_rate: 0.005
-weight_decay: 0.06
+variant: {}
+weights: stdc1_fast_start/weights.safetensors
+steps: 12000
+learning_rate: 0.0035
+weight_decay: 0.04

@@ -89,6 +89,8 @@ def inputs(tmp_path_factory):
         (folder / f"net.{suffix}").rename(folder / f"segformer.{suffix}")
     links = {"highway.mp4": "drive.mp4", "camvid_val": "my_bag", "config": ROOT / "config"}
     links |= {"my_dataset": "my_data", "fast.safetensors": BUNDLED}
+    links |= {"adapted/weights.safetensors": BUNDLED}
+    (folder / "adapted").mkdir()
     for name, target in links.items():
         (folder / name).symlink_to(target)
     return folder

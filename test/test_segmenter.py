@@ -35,7 +35,8 @@ def test_the_frames_before_a_bad_one_get_their_results(segmenter, street):
         next(results)
 
 
-def test_closing_frees_the_engine_and_ends_every_lane(street):
+def test_closing_frees_the_engine_and_ends_every_lane(street, caplog):
+    caplog.set_level("INFO")
     threads = set(threading.enumerate())
     with Segmenter(input_size=(64, 64), engine="pytorch", device="cpu") as segmenter:
         lane, engine = segmenter.open_lane(), weakref.ref(segmenter.engine)

@@ -181,11 +181,11 @@ class OpenVinoGraph(_DeployedGraph):
     name = "deployed graph (OpenVINO, fp32)"
 
     def __init__(self, baseline: Baseline) -> None:
-        from rt_seg_ros.engines.openvino.runtime import ov
+        from rt_seg_ros.engines.openvino.runtime import CORE
 
         super().__init__(baseline)
         config = {"INFERENCE_PRECISION_HINT": "f32", "INFERENCE_NUM_THREADS": baseline.threads}
-        self._model = ov.Core().compile_model(baseline.file, "CPU", config)
+        self._model = CORE.compile_model(baseline.file, "CPU", config)
 
     def _infer(self, image: Any) -> Any:
         return self._model(image, share_outputs=True)[0]

@@ -21,19 +21,22 @@ def run(arguments: Namespace) -> None:
     if arguments.model:
         SettingError.unless_one_of("model", arguments.model, MODELS)
     rows = [row for model in MODELS if arguments.model in (None, model) for row in _rows(model)]
-    header = ["Model", "Weights", "Data", "Val mIoU", "MiB", "Licence", "On disk"]
+    header = ["Model", "Weights", "Scored on", "Val mIoU", "MiB", "Licence", "On disk"]
     options.print_table([header, *rows], text_columns=3)
     print("To download ahead of time: rt-seg models --model MODEL --weights NAME")
 
 
 def _rows(model: str) -> list[list[str]]:
-    from rt_seg_ros.weights.bundled_files import BUNDLED_MIOU, bundled_file
+    from rt_seg_ros.weights.bundled_files import BUNDLED
     from rt_seg_ros.weights.catalogue import entries_of
 
     rows = []
-    if (file := bundled_file(model)).exists():
-        miou, size = BUNDLED_MIOU[model], file.stat().st_size / 2**20
-        rows.append(["bundled", "CamVid", f"{miou:.1f}", f"{size:.1f}", "CC BY-NC 4.0", "yes"])
+    for each in BUNDLED:
+        if each.model == model:
+            miou, size = " ".join(f"{x:.1f}" for x in each.miou), each.path.stat().st_size / 2**20
+            rows.append(
+                [each.name, "CamVid KITTI BDD", miou, f"{size:.1f}", "non-commercial", "yes"]
+            )
     for name, entry in entries_of(model).items():
         size, on_disk = 4 * entry.parameters / 2**20, "yes" if entry.path.is_file() else "no"
         rows.append(

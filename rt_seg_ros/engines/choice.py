@@ -88,7 +88,8 @@ class EngineChoice:
                     engine.close()
             else:
                 self._rank, self._passed, self._current_slots = rank, {job}, WeakSet()
-                log.info("Running %s with %s", self._weights.card.model, engine)
+                # As text: a handler that keeps its records would keep the engine alive.
+                log.info("Running %s with %s", self._weights.card.model, str(engine))
                 return engine, slots
         raise EngineError(
             f"no engine that the settings allow passed its self-check; the last was {failure}"

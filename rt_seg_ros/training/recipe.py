@@ -110,11 +110,13 @@ def read_recipe(name: str | Path, changes: Mapping[str, Any] | None = None) -> R
     return recipe
 
 
-def _with_base(path: Path) -> dict[str, Any]:
+def _with_base(path: Path, above: tuple[Path, ...] = ()) -> dict[str, Any]:
     """`based_on` names a recipe that gives the keys which this one lacks."""
+    if path in above:
+        raise SettingError(f"{path} is based on itself; correct based_on")
     values = read_mapping(path)
     base = values.pop("based_on", None)
-    return (read_mapping(find_recipe(str(base))) if base else {}) | values
+    return (_with_base(find_recipe(str(base)), (*above, path)) if base else {}) | values
 
 
 def _contradiction(recipe: Recipe) -> str | None:

@@ -2,40 +2,62 @@
 
 import logging
 from pathlib import Path
+from typing import NamedTuple
 
 from rt_seg_ros.core.errors import WeightsError
 from rt_seg_ros.weights.card import Card
 from rt_seg_ros.weights.catalogue import entries_of
 
-# On CamVid's validation frames, in int8. A test holds the files to these.
-BUNDLED_MIOU = {"stdc1": 71.7, "icnet": 69.0, "duc_hdc": 69.7, "gff": 71.1, "fcenet": 68.1}
+FOLDER = Path(__file__).parent / "bundled"
 
 log = logging.getLogger(__name__)
 
 
+class Bundled(NamedTuple):
+    model: str
+    name: str  # the value of `weights`
+    recipe: str
+    miou: tuple[float, float, float]  # as in docs/model-card.md; a test holds the file to these
+
+    @property
+    def path(self) -> Path:
+        return FOLDER / f"{self.recipe}.safetensors"
+
+
+BUNDLED = (
+    Bundled("stdc1", "bundled", "stdc1", (0, 0, 0)),
+    Bundled("stdc1", "fast", "stdc1_fast", (0, 0, 0)),
+    Bundled("icnet", "bundled", "icnet_camvid", (0, 0, 0)),
+    Bundled("duc_hdc", "bundled", "duc_hdc_camvid", (0, 0, 0)),
+    Bundled("gff", "bundled", "gff_camvid", (0, 0, 0)),
+    Bundled("fcenet", "bundled", "fcenet_camvid", (0, 0, 0)),
+)
+
+
 def is_bundled(choice: str | Path | None) -> bool:
     """Whether this value of `weights` names a bundled file."""
-    return not choice or str(choice) == "bundled"
+    return not choice or str(choice) in {each.name for each in BUNDLED}
 
 
 def find(model: str, choice: str | Path | None) -> Path:
     """The file for a `choice` that `is_bundled`."""
-    if not bundled_file(model).exists():
-        raise WeightsError(f"{model} has no bundled weights; {_how_to_get_weights(model)}")
-    return bundled_file(model)
-
-
-def bundled_file(model: str) -> Path:
-    return Path(__file__).parent / "bundled" / f"{model}_camvid.safetensors"
-
-
-def announce(card: Card) -> None:
-    log.warning(
-        "Using starter weights with eleven classes (CamVid, non-commercial). For better ones, %s",
-        _how_to_get_weights(card.model),
+    name = str(choice or "bundled")
+    for each in BUNDLED:
+        if (each.model, each.name) == (model, name):
+            return each.path
+    if name == "fast":
+        raise WeightsError(f"weights fast hold stdc1, not {model}; set model to stdc1")
+    download = "cityscapes, which downloads once, or to " if entries_of(model) else ""
+    raise WeightsError(
+        f"{model} has no bundled weights; set `weights` to {download}the result of "
+        "`rt-seg train` (docs/weights.md)"
     )
 
 
-def _how_to_get_weights(model: str) -> str:
-    download = "cityscapes, which downloads once, or to " if entries_of(model) else ""
-    return f"set `weights` to {download}the result of `rt-seg train` (docs/weights.md)"
+def announce(card: Card) -> None:
+    is_coarse = any(each.covers for each in card.classes)
+    log.warning(
+        "Using bundled weights, which are for non-commercial use.%s "
+        "`rt-seg adapt` fits weights to your camera (docs/adapt.md)",
+        " These know eleven classes from one town; stdc1's know more." if is_coarse else "",
+    )

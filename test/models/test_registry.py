@@ -19,11 +19,12 @@ from rt_seg_ros.models.registry import MODELS, build_network
 from rt_seg_ros.sources.datasets.dataset import LabelledFrames
 from rt_seg_ros.training.batches import Batches
 from rt_seg_ros.training.recipe import Recipe, read_recipe
+from rt_seg_ros.weights.bundled_files import BUNDLED
 from rt_seg_ros.weights.card import Preprocessing, Weights
 from rt_seg_ros.weights.input_sizes import InputSizes
 from rt_seg_ros.weights.loading import load_weights
 from rt_seg_ros.weights.native import save_weights
-from support import ROAD, ROOT, SKY, sky_over_road
+from support import ROAD, SKY, sky_over_road
 from training_support import frame_set, start_training
 
 FRAME, IS_SKY = sky_over_road(32)
@@ -34,10 +35,10 @@ ODD_FRAME, ODD_SIZE = cv2.resize(FRAME, (131, 83)), Size(101, 67)
 @pytest.fixture(scope="module", params=MODELS)
 def fitted(request):
     """Trained on one frame, in its bundled form where it has one."""
-    bundled = ROOT / f"config/train_{request.param}_camvid.yaml"
+    recipes = [each.recipe for each in BUNDLED if each.model == request.param]
     recipe = Recipe(
         model=request.param,
-        variant=read_recipe(bundled).variant if bundled.exists() else {},
+        variant=read_recipe(recipes[0]).variant if recipes else {},
         optimiser="sgd",
         learning_rate=0.004,
         weight_decay=0,

@@ -1,3 +1,4 @@
+import json
 from dataclasses import replace
 
 import pytest
@@ -8,16 +9,17 @@ from rt_seg_ros.core.fields import filled
 from rt_seg_ros.models.registry import MODELS
 from rt_seg_ros.sources.datasets.dataset import LabelledFrames
 from rt_seg_ros.training.recipe import Recipe, read_recipe
-from rt_seg_ros.weights.bundled_files import BUNDLED_MIOU, bundled_file
-from rt_seg_ros.weights.loading import load_weights
+from rt_seg_ros.weights.bundled_files import FOLDER
+from rt_seg_ros.weights.tensors import read_tensors
 from support import ROOT, sky_over_road
 from training_support import start_training
 
 
-@pytest.mark.parametrize("model", BUNDLED_MIOU)
-def test_the_bundled_weights_came_from_the_bundled_recipe(model):
-    recipe = read_recipe(ROOT / f"config/train_{model}_camvid.yaml")
-    assert recipe == filled(Recipe, load_weights(bundled_file(model)).card.provenance["recipe"], "")
+@pytest.mark.parametrize("path", sorted(FOLDER.iterdir()), ids=lambda path: path.stem)
+def test_each_bundled_file_came_from_its_recipe(path):
+    meta = read_tensors(path).meta
+    stored = json.loads(meta.get("card") or meta["teacher"])["provenance"]["recipe"]
+    assert read_recipe(path.stem) == filled(Recipe, stored, path)
 
 
 @pytest.mark.parametrize("model", MODELS)
@@ -58,12 +60,14 @@ def test_recipes_as_people_save_them(tmp_path, encoding):
         ("score_scales: [1, 40]", "score_scales in .* is 40"),
         ("frozen_stages: 2", "add backbone or weights"),
         ("data: [{path: a, shares: 2}]", "'shares'; valid values: path, share"),
+        ("based_on: r.yaml", "r.yaml is based on itself"),
         ("feature_weight: 1", "add a teacher"),
         ("score_size: 640", "score_size in .* is '640'"),
         ("based_on: stdc", "recipe stdc is not a file; give one, or a name: adapt, "),
     ],
 )
-def test_mistakes_are_named(tmp_path, text, cause):
+def test_mistakes_are_named(tmp_path, text, cause, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     (tmp_path / "r.yaml").write_text(text)
     with pytest.raises(SettingError, match=cause):
         read_recipe(tmp_path / "r.yaml")

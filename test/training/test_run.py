@@ -22,7 +22,7 @@ from training_support import frame_set, start_training
 
 SMALL = {
     "variant": {"width": 16, "auxiliary_heads": True, "detail_channels": 1},
-    "steps": 24,
+    "steps": 40,
     "warmup_steps": 2,
     "batch_size": 4,
     "crop_width": 64,

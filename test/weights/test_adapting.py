@@ -19,18 +19,22 @@ IMAGE = torch.randn(1, 3, 64, 96, generator=torch.Generator().manual_seed(0))
 DUC = {"depth": 18, "width": 16, "output_stride": 32}
 
 
-@pytest.mark.parametrize("model", ["stdc1", "duc_hdc"])
-def test_classes_of_the_same_name_keep_their_logits(model, weights):
-    if model == "duc_hdc":
-        card = Card(model, CAMVID, Size(96, 64), False, DUC)
-        weights = Weights(build_network(model, 11, DUC).eval(), card)
+def untrained(model, variant):
+    card = Card(model, CAMVID, Size(96, 64), False, variant, int8_ranges={"stem": (0, 1)})
+    return Weights(build_network(model, 11, variant).eval(), card)
+
+
+@pytest.mark.parametrize(("model", "variant"), [("stdc1", {"decoder_width": 8}), ("duc_hdc", DUC)])
+def test_classes_of_the_same_name_keep_their_logits(model, variant):
+    weights = untrained(model, variant)
     classes = (SegmentClass(0, "cone", (1, 2, 3)), CAMVID[7], CAMVID[0])
     new = adapted(weights, classes, {})
     assert (new.card.classes, new.card.int8_ranges) == (classes, {})
     torch.testing.assert_close(new.network(IMAGE)[:, 1:], weights.network(IMAGE)[:, [7, 0]])
 
 
-def test_training_heads_can_be_added_but_the_network_cannot_change(weights):
+def test_training_heads_can_be_added_but_the_network_cannot_change():
+    weights = untrained("stdc1", {})
     new = adapted(weights, CAMVID, {"auxiliary_heads": True})
     assert len(new.network.heads(IMAGE).auxiliary) == 2
     assert torch.equal(new.network(IMAGE), weights.network(IMAGE))

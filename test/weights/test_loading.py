@@ -6,7 +6,7 @@ import pytest
 import torch
 from safetensors.torch import save_file
 
-from rt_seg_ros.core.classes import CAMVID, CITYSCAPES
+from rt_seg_ros.core.classes import CITYSCAPES
 from rt_seg_ros.core.errors import WeightsError
 from rt_seg_ros.core.sizes import Size
 from rt_seg_ros.models.registry import build_network
@@ -27,21 +27,22 @@ def test_float_file_keeps_card_and_tensors(weights, tmp_path):
     )
 
 
-def test_int8_file_is_within_half_a_step_per_channel(weights, tmp_path):
+def test_int8_file_is_within_a_step_and_keeps_each_kernels_sum(weights, tmp_path):
     torch.manual_seed(0)
     kernel = weights.network.head.block.conv.weight.data.normal_()
     kernel *= torch.logspace(-3, 3, len(kernel)).view(-1, 1, 1, 1)
     save_weights(weights, tmp_path / "w.safetensors", int8=True)
     error = load_weights(tmp_path / "w.safetensors").network.head.block.conv.weight - kernel
-    assert (error.abs().amax((1, 2, 3)) <= kernel.abs().amax((1, 2, 3)) / 253).all()
+    step = kernel.abs().amax((1, 2, 3)) / 63
+    assert (error.abs().amax((1, 2, 3)) <= step).all()
+    assert (error.sum((1, 2, 3)).abs() <= 0.51 * step).all()
 
 
 def test_bundled_weights_are_small_and_announce_themselves_once(caplog):
-    assert choose_weights(None, None).card.classes == CAMVID
+    assert choose_weights(None, None).card.classes == CITYSCAPES
     assert BUNDLED.stat().st_size < 10 * 2**20
     (line,) = caplog.messages
-    assert "starter weights with eleven classes" in line
-    assert "For better ones" in line
+    assert "bundled weights, which are for non-commercial use" in line
 
 
 @pytest.mark.parametrize(
@@ -49,6 +50,7 @@ def test_bundled_weights_are_small_and_announce_themselves_once(caplog):
     [
         ("stdc2", None, "stdc2 has no bundled weights; set `weights` to cityscapes"),
         ("stdc2", BUNDLED, "hold stdc1, not stdc2; set model to stdc1"),
+        ("gff", "fast", "weights fast hold stdc1, not gff; set model to stdc1"),
         ("stdc1", "nowhere.pth", "nowhere.pth is not a file"),
         ("icnet", "citiscapes", r"catalogue name \(one of cityscapes, cityscapes_80k"),
         ("gff", "cityscapes", "gff has none to download"),

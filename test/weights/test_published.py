@@ -78,7 +78,7 @@ def test_published_file_runs_in_fp32_and_says_so(mmseg_state, tmp_path, street, 
     segmenter = Segmenter(weights=path, input_size=(256, 128), device="cpu")
     assert str(segmenter.engine) == "OpenVINO on the CPU, fp32"
     assert "no int8 ranges" in caplog.text
-    assert "starter" not in caplog.text
+    assert "bundled" not in caplog.text
     assert segmenter.classes == CITYSCAPES
     assert segmenter(street).mask.shape == street.shape[:2]
 

@@ -11,7 +11,7 @@ from rt_seg_ros.core.sizes import Size
 from rt_seg_ros.engines.base import Engine, Job, Slot
 from rt_seg_ros.engines.cpu import CpuSlot
 from rt_seg_ros.engines.disk_cache import DiskCache
-from rt_seg_ros.engines.openvino.runtime import ov
+from rt_seg_ros.engines.openvino.runtime import CORE
 from rt_seg_ros.weights.card import Card, Weights
 
 
@@ -21,7 +21,7 @@ class CompilingEngine(Engine):
     def __init__(
         self, weights: Weights, precision: str, threads: int = 0, *, cached: bool = False
     ) -> None:
-        self.precision, self._weights, self._core = precision, weights, ov.Core()
+        self.precision, self._weights = precision, weights
         self._cache = DiskCache(weights) if cached else None
         self._config = {
             "PERFORMANCE_HINT": "LATENCY",
@@ -49,8 +49,8 @@ class CompilingEngine(Engine):
         key = size, self.precision, self._config
         if self._cache and (stored := self._cache.read(key)):
             with suppress(RuntimeError):
-                return self._core.import_model(BytesIO(stored), "CPU", self._config)
-        compiled = self._core.compile_model(self._model(size), "CPU", self._config)
+                return CORE.import_model(BytesIO(stored), "CPU", self._config)
+        compiled = CORE.compile_model(self._model(size), "CPU", self._config)
         if self._cache:
             compiled.export_model(exported := BytesIO())
             self._cache.write(key, exported.getvalue())

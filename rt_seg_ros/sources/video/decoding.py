@@ -41,6 +41,7 @@ class StreamDecoder:
         codec.thread_type = "SLICE"  # with a thread for each frame, errors would come late
         codec.options = {
             "err_detect": "explode" if codec.name == "hevc" else "0",  # it flags no picture
+            "max_frame_delay": "1",  # AV1's decoder has frame threads of its own
             "max_pixels": str(MAX_FRAME_SIDE**2),
         }
         self._is_framed = h26x.is_framed(codec)

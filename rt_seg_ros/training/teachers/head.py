@@ -2,7 +2,6 @@
 
 import json
 from dataclasses import asdict, dataclass
-from pathlib import Path
 from typing import Any
 
 import torch
@@ -14,11 +13,12 @@ from rt_seg_ros.core.errors import WeightsError
 from rt_seg_ros.core.fields import filled
 from rt_seg_ros.models.blocks import ConvBN, Head, Heads, Network, resize
 from rt_seg_ros.training.learners import Learner
+from rt_seg_ros.weights import bundled_files
 from rt_seg_ros.weights.card import Preprocessing
 from rt_seg_ros.weights.tensors import TensorFile
 
 FORMAT_VERSION = 1
-BUNDLED_HEAD = Path(__file__).parents[2] / "weights/bundled/teacher.safetensors"
+BUNDLED_HEAD = bundled_files.FOLDER / "teacher.safetensors"
 
 
 class TeacherHead(Network):

@@ -85,8 +85,9 @@ class HubTeacher(Teacher):
             view = cv2.resize(rgb, (size["width"], size["height"]), interpolation=cv2.INTER_AREA)
         preprocessing = Preprocessing((0, 0, 0), (255, 255, 255))
         if settings.get("do_normalize", not settings):
-            levels = (settings.get(key) for key in ("image_mean", "image_std"))
-            preprocessing = Preprocessing(*(tuple(255 * np.array(x)) for x in levels if x))
+            given: Any = {key: settings.get(f"image_{key}") for key in ("mean", "std")}
+            levels: Any = {key: [255 * x for x in given[key]] for key in given if given[key]}
+            preprocessing = Preprocessing(**levels)
         pixels = preprocessing.normalise(as_batch(view, self._model.device))
         pixels = pixels.flip(1) if settings.get("do_flip_channel_order") else pixels
         return self._model(pixels.to(self._model.dtype)).logits

@@ -6,13 +6,13 @@ from torch.nn import functional as F
 
 from rt_seg_ros.engines.openvino.conv3x3 import convolve_doubled, convolve_winograd
 from rt_seg_ros.engines.openvino.ops import round_to_bytes
-from rt_seg_ros.engines.openvino.runtime import ops, ov
+from rt_seg_ros.engines.openvino.runtime import CORE, ops, ov
 
 
 def run(build, features):
     source = ops.parameter(features.shape, np.float32)
     model = ov.Model([build(source)], [source])
-    compiled = ov.Core().compile_model(model, "CPU", {"INFERENCE_PRECISION_HINT": "f32"})
+    compiled = CORE.compile_model(model, "CPU", {"INFERENCE_PRECISION_HINT": "f32"})
     return compiled(features.numpy())[0]
 
 

@@ -64,7 +64,7 @@ def counting():
     free()
     gc.unfreeze()
     kinds = [type(each).__name__ for each in gc.get_objects()]
-    print("holds", *map(kinds.count, ("Segmenter", "Lane", "STDC")), flush=True)
+    print("holds", *map(kinds.count, ("Segmenter", "Lane", "LeanSTDC")), flush=True)
 node.return_free_memory = counting
 main.main()
 """

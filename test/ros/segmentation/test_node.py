@@ -72,7 +72,7 @@ def test_every_output_is_right_and_carries_the_header(node, peer, street, segmen
     np.testing.assert_array_equal(road_overlay, np.where(mask[..., None] == ROAD, overlay, street))
     advertised = dict(peer.node.get_topic_names_and_types())
     assert all(f"/segmentation/classes/{c.name}/overlay" in advertised for c in segmenter.classes)
-    assert node.log.count("starter weights") == 1
+    assert node.log.count("bundled weights") == 1
     assert f"Running stdc1 with {segmenter.engine}" in node.log
 
 

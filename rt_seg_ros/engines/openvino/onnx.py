@@ -8,7 +8,7 @@ import numpy as np
 from rt_seg_ros.core.sizes import Size
 from rt_seg_ros.engines.openvino.compiled import CompilingEngine
 from rt_seg_ros.engines.openvino.ops import normalise
-from rt_seg_ros.engines.openvino.runtime import ops, ov
+from rt_seg_ros.engines.openvino.runtime import CORE, ops, ov
 from rt_seg_ros.weights.card import OnnxWeights
 
 
@@ -18,7 +18,7 @@ class OpenVinoOnnxEngine(CompilingEngine):
     def _model(self, size: Size) -> Any:
         network, takes = self._weights.network, self._weights.network.input
         model, frame = (
-            self._core.read_model(network.path),
+            CORE.read_model(network.path),
             ops.parameter([1, *size.shape, 3], np.uint8),
         )
         if network.takes_bytes:

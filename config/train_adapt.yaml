@@ -23,3 +23,4 @@ min_scale: 0.75
 max_scale: 1.45
 rare_class_share: 0.35
 other_camera_share: 0.3
+settling_share: 0.12

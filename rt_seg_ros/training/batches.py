@@ -1,5 +1,6 @@
 """Training batches. Each depends only on the seed and its step, so a resumed run repeats none."""
 
+import math
 import os
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
@@ -12,6 +13,7 @@ from torch.utils.data import DataLoader, Dataset
 
 from rt_seg_ros.core.classes import UNLABELLED, Classes
 from rt_seg_ros.core.errors import InputError
+from rt_seg_ros.core.sizes import Size
 from rt_seg_ros.training.crops import Crops
 from rt_seg_ros.training.data import FrameSet
 from rt_seg_ros.training.processes import ALONE, Processes
@@ -19,6 +21,7 @@ from rt_seg_ros.training.recipe import Recipe
 from rt_seg_ros.training.targets import Targets
 
 _MAX_WORKERS = 16
+_SETTLING_GROWTH = (1.3, 1.5)  # of a crop's width and height; half as many crops make up for it
 
 
 class Batch(NamedTuple):
@@ -38,6 +41,7 @@ class Batches(Dataset[Batch]):
     ) -> None:
         self._recipe, self._rank = recipe, processes.rank
         self._count = processes.share_of(recipe.batch_size)
+        self.settling = False
         self._crops = [Crops(each, recipe, feature_stride) for each in sets]
         self._odds = np.array([each.share for each in sets]) / sum(each.share for each in sets)
         targets = Targets(classes, (each.training.classes for each in sets))
@@ -73,13 +77,10 @@ class Batches(Dataset[Batch]):
 
     def __getitem__(self, step: int) -> Batch:
         rng = np.random.default_rng([self._recipe.seed, step, self._rank])
+        count, size = self._shape()
         several = len(self._crops) > 1
-        chosen = (
-            rng.choice(len(self._crops), self._count, p=self._odds)
-            if several
-            else [0] * self._count
-        )
-        crops = [self._crops[n].draw(rng) for n in chosen]
+        chosen = rng.choice(len(self._crops), count, p=self._odds) if several else [0] * count
+        crops = [self._crops[n].draw(size, rng) for n in chosen]
         targets = [
             cv2.LUT(crop.label, self._tables[n]) for n, crop in zip(chosen, crops, strict=True)
         ]
@@ -88,6 +89,13 @@ class Batches(Dataset[Batch]):
             torch.from_numpy(np.stack(targets)),
             torch.stack([crop.features for crop in crops]),
         )
+
+    def _shape(self) -> tuple[int, Size]:
+        size = Size(self._recipe.crop_width, self._recipe.crop_height)
+        if not self.settling:
+            return self._count, size
+        grown = (8 * round(side * by / 8) for side, by in zip(size, _SETTLING_GROWTH, strict=True))
+        return math.ceil(self._count / 2), Size(*grown)
 
     def _count_targets(self) -> Any:
         shares = np.zeros(UNLABELLED + 1)

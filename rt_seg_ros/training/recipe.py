@@ -75,11 +75,17 @@ class Recipe:
     rare_class_share: float = setting(0.4, between=_SHARE)
     other_camera_share: float = setting(0.6, between=_SHARE)
     night_share: float = setting(0, between=_SHARE)
+    settling_share: float = setting(0, between=_SHARE)
 
     score_size: str = ""
     score_scales: list[float] = setting([1], between=(0.1, 4))
     score_window: int = setting(0, between=(0, 4096))
     score_mirrored: bool = False
+
+    def is_settling(self, step: int) -> bool:
+        """Small crops hide where a pixel lies, so a dark sky may pass for road. Large ones, with
+        the statistics that inference will use, put that right in the last steps."""
+        return step >= self.steps * (1 - self.settling_share) and self.settling_share > 0
 
 
 def find_recipe(name: str | Path) -> Path:

@@ -68,6 +68,8 @@ class Trainer:
 
     def advance(self) -> float:
         """Train on one batch and return its loss."""
+        if self._batches.settling != (settling := self.recipe.is_settling(self.step)):
+            self._batches.settling, self._upcoming = settling, None
         self._upcoming = self._upcoming or self._batches.from_step(self.step, self._device)
         batch = Batch(*(part.to(self._device, non_blocking=True) for part in next(self._upcoming)))
         self._enter_training_mode()
@@ -138,7 +140,7 @@ class Trainer:
         self.network.train()
         for part in self._frozen:
             part.eval()
-        if self.recipe.frozen_statistics:
+        if self.recipe.frozen_statistics or self._batches.settling:
             for layer in self.network.modules():
                 if isinstance(layer, nn.BatchNorm2d | nn.SyncBatchNorm):
                     layer.eval()

@@ -32,9 +32,8 @@ SMALL = {
 FIRST_KEYS = """model variant seed steps checkpoint_every validate_every learning_rate weight_decay
 warmup_steps decay_share class_balance label_stride batch_size crop_width crop_height min_scale
 max_scale rare_class_share other_camera_share"""
-LATER_KEYS = (
-    "data classes teacher teacher_confidence feature_weight frame_pixels night_share score_size"
-)
+LATER_KEYS = """data classes teacher teacher_confidence feature_weight frame_pixels night_share
+settling_share score_size"""
 
 
 @pytest.fixture
@@ -59,6 +58,18 @@ def test_training_learns_and_its_output_runs(data, tmp_path):
     mask = Segmenter(weights=out / "weights_int8.safetensors")(frames.images[0]).mask
     assert (mask == frames.labels[0]).mean() > 0.85
     assert json.loads((out / "scores.json").read_text())["runs"][0]["iou"]["sky"] > 70
+
+
+def test_settling_takes_fewer_larger_crops_and_keeps_the_statistics(data):
+    recipe = Recipe(**SMALL | {"steps": 4, "settling_share": 0.5})
+    trainer, _ = start_training(recipe, open_dataset(data, "train").load())
+    shapes, means = [], []
+    trainer.network.stem.register_forward_pre_hook(lambda _, inputs: shapes.append(inputs[0].shape))
+    for _ in range(4):
+        trainer.advance()
+        means.append(trainer.network.stem[0].bn.running_mean.tolist())
+    assert shapes == [(4, 3, 64, 64)] * 2 + [(2, 3, 96, 80)] * 2
+    assert means[0] != means[1] == means[2] == means[3]
 
 
 @pytest.mark.parametrize("version", [1, 2, 3])

@@ -8,6 +8,7 @@ import pytest
 import torch
 
 from rt_seg_ros.core.classes import CAMVID, CITYSCAPES, SegmentClass
+from rt_seg_ros.core.sizes import Size
 from rt_seg_ros.sources.datasets.dataset import LabelledFrames
 from rt_seg_ros.training.augment import imitate_night
 from rt_seg_ros.training.batches import Batches
@@ -62,10 +63,10 @@ def test_features_follow_the_crop_through_every_flip_and_zoom():
     ramps = np.dstack([columns, rows, rows]).astype(np.uint8)
     coarse = cv2.resize(ramps.astype(np.float32), (24, 18), interpolation=cv2.INTER_AREA)
     frames = LabelledFrames([ramps], [ramps[..., 0]], CITYSCAPES)  # the label holds the column
-    recipe = Recipe(crop_width=80, crop_height=48, rare_class_share=0)
+    recipe = Recipe(rare_class_share=0)
     crops, rng = Crops(frame_set(frames, features=[coarse]), recipe, 8), np.random.default_rng(0)
     for _ in range(20):
-        crop = crops.draw(rng)
+        crop = crops.draw(Size(80, 48), rng)
         expected = cv2.resize(crop.label.astype(np.float32), (10, 6), interpolation=cv2.INTER_AREA)
         assert np.abs(crop.features[0].numpy() - expected).mean() < 0.5
 

@@ -60,7 +60,9 @@ class Trainer:
         if recipe.compile:
             self._forward.compile()
         self._optimisers = make_optimisers(learner, recipe)
-        self._mixed_precision = recipe.mixed_precision and has_fast_bfloat16(device)
+        # Compiled for a CPU in bfloat16, FCENet's loss is NaN within ten steps.
+        is_safe = device.type != "cpu" or not recipe.compile
+        self._mixed_precision = recipe.mixed_precision and has_fast_bfloat16(device) and is_safe
 
     @property
     def step(self) -> int:

@@ -8,6 +8,8 @@
   <license file="LICENSE">Apache-2.0</license>
   <!-- The bundled weights: see docs/model-card.md. -->
   <license>CC-BY-NC-4.0</license>
+  <license>CC-BY-NC-SA-3.0</license>
+  <license>BDD100K</license>
 
   <exec_depend>ament_index_python</exec_depend>
   <exec_depend>builtin_interfaces</exec_depend>

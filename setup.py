@@ -13,7 +13,8 @@ setup(
     description="Real-time semantic segmentation for ROS 2",
     long_description=Path("README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",
-    license="Apache-2.0 AND CC-BY-NC-4.0",  # the code; the bundled weights
+    # The code; then the bundled weights, as docs/model-card.md explains.
+    license="Apache-2.0 AND CC-BY-NC-4.0 AND CC-BY-NC-SA-3.0 AND LicenseRef-BDD100K",
     python_requires=">=3.10",
     packages=find_packages(include=[f"{PACKAGE}*"]),
     package_data={

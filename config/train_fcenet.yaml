@@ -3,10 +3,9 @@ based_on: stdc1
 model: fcenet
 variant: {}
 weights: fcenet_camvid/weights.safetensors
-steps: 2200
-validate_every: 2200
-compile: true  # twice as fast; needs a C++ compiler
+steps: 2000
+validate_every: 2000
+compile: true  # a third faster; needs a C++ compiler
 
 learning_rate: 0.007
 weight_decay: 0.04
-score_size: 736x408

@@ -10,4 +10,3 @@ feature_weight: 0  # its backbone has seen ImageNet
 
 learning_rate: 0.0025
 backbone_rate_factor: 0.3
-score_size: 736x408

@@ -35,4 +35,4 @@ rare_class_share: 0.5
 other_camera_share: 0.38
 night_share: 0.06
 settling_share: 0.12
-score_size: 832x464
+score_size: 736x408

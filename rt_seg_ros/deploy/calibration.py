@@ -30,6 +30,7 @@ Segment = Callable[[Rgb], Mask]
 
 _CLIPPED_SHARE = 1e-5  # a few outliers would otherwise take most of the 256 levels
 _SENSITIVITY_FRAMES = 6
+_MOST_RETRIED = 8  # layers
 
 
 class Calibration(NamedTuple):
@@ -42,7 +43,7 @@ def calibrate(
     cameras: Mapping[str, Sequence[Rgb]],
     *,
     input_size_for: Callable[[Size], Size] | None = None,
-    max_changed: float = 1.5,
+    max_changed: float = 2.0,
     is_accurate: Callable[[Segment], bool] = lambda _: True,
 ) -> Calibration:
     """Ranges with which int8 changes at most `max_changed` percent of each camera's pixels.
@@ -82,18 +83,27 @@ def calibrate(
         needed = measure_ranges(weights.network, images([street(trial.frame_size)]))
         ranges = {name: _spanning(*ranges[name], *needed[name]) for name in ranges}
 
-    changed: dict[str, float] = {}
-    for fewer in ever_fewer(ranges):
-        engine = engine_with(fewer)
+    def judge(ranges: Int8Ranges, is_accurate: Callable[[Segment], bool]) -> Calibration:
+        engine = engine_with(ranges)
         with closing(Lane(engine, size_for)) as lane:
             changed = {name: _changed(lane, judged[name], exact[name]) for name in cameras}
-            if (
+            holds = (
                 max(changed.values()) <= max_changed
                 and _passes_self_check(engine, weights, trial)
                 and is_accurate(lambda rgb: lane.segment(rgb).mask)
-            ):
-                return Calibration(fewer, changed)
-    return Calibration({}, changed)
+            )
+        return Calibration(ranges if holds else {}, changed)
+
+    for fewer in ever_fewer(ranges):
+        if (found := judge(fewer, is_accurate)).ranges:
+            break
+    if not 1 < len(ranges) - len(found.ranges) <= _MOST_RETRIED:
+        return found
+    # The ranking is rough, and each layer that stays in float without need costs much time.
+    for name in sorted(ranges.keys() - found.ranges.keys()):
+        fewer = judge(fewer | {name: ranges[name]}, lambda _: True).ranges or fewer
+    faster = judge(fewer, is_accurate)
+    return faster if faster.ranges else found
 
 
 def _spanning(*values: float) -> tuple[float, float]:

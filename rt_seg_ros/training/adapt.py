@@ -11,6 +11,7 @@ import torch
 
 from rt_seg_ros.core.arrays import Rgb
 from rt_seg_ros.core.errors import SettingError
+from rt_seg_ros.core.sizes import Size
 from rt_seg_ros.sources.footage import Footage, spread_sample
 from rt_seg_ros.training.data import FrameSet
 from rt_seg_ros.training.loop import Run
@@ -25,12 +26,13 @@ from rt_seg_ros.training.teachers.fitting import fit_head
 from rt_seg_ros.training.teachers.kinds import DinoTeacher, Teacher, load_teacher
 from rt_seg_ros.training.teachers.lessons import with_undrawn_filled
 from rt_seg_ros.weights.card import Card
+from rt_seg_ros.weights.loading import weights_file
 
 # Shares of the time. The network trains for the rest.
 _LABELLING, _HEAD = 0.25, 0.12
 _FINISHING_SECONDS = 40  # for int8 ranges and scores
 _FRAMES = (10, 600)
-_FRESH_RATE_FACTOR = 2.5
+_FRESH_RATE_FACTOR = 5
 
 log = logging.getLogger(__name__)
 
@@ -52,7 +54,9 @@ def adapt(
     seconds, started = 60 * wish.minutes, time.monotonic()
     if wish.fresh and not wish.labelled:
         raise SettingError("--fresh learns its classes from your labels; add --labelled")
-    source = trainable_weights(wish.model, wish.weights)
+    # By its path, a file that only lends its shape is not announced as being in use.
+    choice = str(weights_file(wish.model, wish.weights)) if wish.fresh else wish.weights
+    source = trainable_weights(wish.model, choice)
     finishing = min(_FINISHING_SECONDS, seconds / 3)
     run = Run(_recipe(wish, source.card), out, device, deadline=started + seconds - finishing)
     run.refuse_others_results()
@@ -85,9 +89,13 @@ def adapt(
 
 
 def _recipe(wish: Adaptation, card: Card) -> Recipe:
-    """The result runs at the size, and so at the speed, of the weights that it starts from."""
-    sizes = {"frame_pixels": math.prod(card.scored_size), "score_size": str(card.scored_size)}
-    recipe = read_recipe("adapt", sizes | {"weights": wish.weights, "model": card.model})
+    """The result keeps its start's input size, and so its speed, unless that size is very small."""
+    recipe = read_recipe("adapt", {"weights": wish.weights, "model": card.model})
+    growth = max(1, math.sqrt(recipe.frame_pixels / math.prod(card.scored_size)))
+    size = Size(*(round(side * growth) for side in card.scored_size))
+    if growth > 1:
+        log.info("The result's default input size grows from %s to %s", card.scored_size, size)
+    recipe = replace(recipe, frame_pixels=math.prod(size), score_size=str(size))
     recipe = replace(recipe, classes="data") if wish.labelled else recipe
     if not wish.fresh:
         return recipe

@@ -58,7 +58,7 @@ class Trainer:
         self._class_weights = self._batches.class_weights().to(device)
         self._forward = processes.synchronised(learner, device)
         if recipe.compile:
-            self._forward.compile()
+            self._forward.compile(dynamic=False)  # torch fails on the settling crops otherwise
         self._optimisers = make_optimisers(learner, recipe)
         # Compiled for a CPU in bfloat16, FCENet's loss is NaN within ten steps.
         is_safe = device.type != "cpu" or not recipe.compile

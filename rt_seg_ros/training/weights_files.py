@@ -49,9 +49,9 @@ def write_and_score(
         Segmenter(None, floats, device="cpu", precision="fp32"), validation
     )
     card = replace(weights.card, unsure_share=exact.unsure_share)
-    ranges, rounded = _calibrated(load_weights(bytes_), sets, validation, exact)
+    ranges = _int8_ranges(bytes_, sets, validation)
     _save(Weights(weights.network, replace(card, int8_ranges=ranges)), floats, bytes_)
-    rounded = rounded or _outcome(Segmenter(None, bytes_, device="cpu"), validation)
+    rounded = _outcome(Segmenter(None, bytes_, device="cpu"), validation)
 
     scored = [(floats, exact), (bytes_, rounded)]
     if recipe.score_scales != [1] or recipe.score_window or recipe.score_mirrored:
@@ -105,15 +105,14 @@ def _rows(weights: str, outcome: Outcome, validation: Validation) -> list[dict[s
     ]
 
 
-def _calibrated(
-    weights: Weights, sets: Sequence[FrameSet], validation: Validation, exact: Outcome
-) -> tuple[Int8Ranges, Outcome | None]:
-    """The ranges and, if there are any, what the weights score with them."""
-    tried: list[Outcome] = []
+def _int8_ranges(file: Path, sets: Sequence[FrameSet], validation: Validation) -> Int8Ranges:
+    # Against the same file: no layer that stays in float gets its unrounded kernel back.
+    exact = _outcome(Segmenter(None, file, device="cpu", precision="fp32"), validation)
+    weights = load_weights(file)
 
     def is_accurate(segment: Callable[[Rgb], Mask]) -> bool:
-        tried.append(validation.run(lambda rgb, _: segment(rgb), weights.card.classes))
-        pairs = zip(validation.scores(exact), validation.scores(tried[-1]), strict=True)
+        rounded = validation.run(lambda rgb, _: segment(rgb), weights.card.classes)
+        pairs = zip(validation.scores(exact), validation.scores(rounded), strict=True)
         return all(
             _labelled_miou(was) - _labelled_miou(now) <= _INT8_MAY_COST for was, now in pairs
         )
@@ -121,11 +120,10 @@ def _calibrated(
     try:
         from rt_seg_ros.deploy.calibration import calibrate  # needs OpenVINO
 
-        ranges = calibrate(weights, _calibration_frames(sets), is_accurate=is_accurate).ranges
+        return calibrate(weights, _calibration_frames(sets), is_accurate=is_accurate).ranges
     except (ImportError, EngineError) as error:
         log.warning("The weights get no int8 ranges: %s", error)
-        return {}, None
-    return ranges, replace(tried[-1], engine="OpenVINO int8") if ranges else None
+        return {}
 
 
 def _labelled_miou(scores: Scores) -> float:

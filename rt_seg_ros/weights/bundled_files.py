@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rt_seg_ros.core.errors import WeightsError
-from rt_seg_ros.weights.card import Card
 from rt_seg_ros.weights.catalogue import entries_of
 
 FOLDER = Path(__file__).parent / "bundled"
@@ -25,12 +24,12 @@ class Bundled(NamedTuple):
 
 
 BUNDLED = (
-    Bundled("stdc1", "bundled", "stdc1", (0, 0, 0)),
-    Bundled("stdc1", "fast", "stdc1_fast", (0, 0, 0)),
-    Bundled("icnet", "bundled", "icnet_camvid", (0, 0, 0)),
-    Bundled("duc_hdc", "bundled", "duc_hdc_camvid", (0, 0, 0)),
-    Bundled("gff", "bundled", "gff_camvid", (0, 0, 0)),
-    Bundled("fcenet", "bundled", "fcenet_camvid", (0, 0, 0)),
+    Bundled("stdc1", "bundled", "stdc1", (69.8, 56.1, 49.7)),
+    Bundled("stdc1", "fast", "stdc1_fast", (66.0, 54.1, 47.5)),
+    Bundled("icnet", "bundled", "icnet", (67.7, 50.2, 46.9)),
+    Bundled("duc_hdc", "bundled", "duc_hdc", (69.2, 56.1, 49.2)),
+    Bundled("gff", "bundled", "gff", (73.4, 59.9, 49.5)),
+    Bundled("fcenet", "bundled", "fcenet", (67.9, 51.1, 43.8)),
 )
 
 
@@ -54,10 +53,8 @@ def find(model: str, choice: str | Path | None) -> Path:
     )
 
 
-def announce(card: Card) -> None:
-    is_coarse = any(each.covers for each in card.classes)
+def announce() -> None:
     log.warning(
-        "Using bundled weights, which are for non-commercial use.%s "
-        "`rt-seg adapt` fits weights to your camera (docs/adapt.md)",
-        " These know eleven classes from one town; stdc1's know more." if is_coarse else "",
+        "Using bundled weights, which are for non-commercial use. "
+        "`rt-seg adapt` fits weights to your camera (docs/adapt.md)"
     )

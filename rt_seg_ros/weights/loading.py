@@ -29,7 +29,7 @@ def choose_weights(model: str | None, choice: str | Path | None) -> Weights:
     weights = load_weights(weights_file(model, choice))
     found = weights.card.model
     if bundled_files.is_bundled(choice):
-        bundled_files.announce(weights.card)
+        bundled_files.announce()
     if model not in (None, found) and not isinstance(weights, OnnxWeights):  # any model runs ONNX
         raise WeightsError(f"weights {choice} hold {found}, not {model}; set model to {found}")
     return weights

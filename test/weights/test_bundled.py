@@ -1,5 +1,6 @@
 """The claims of docs/model-card.md."""
 
+from collections import defaultdict
 from functools import cache
 
 import numpy as np
@@ -12,10 +13,10 @@ from rt_seg_ros.images.files import read_rgb
 from rt_seg_ros.sources.datasets.layouts import open_dataset
 from rt_seg_ros.sources.opening import open_footage
 from rt_seg_ros.weights.bundled_files import BUNDLED, FOLDER
+from scene_support import BUILDING, CAR
 from support import ROAD, SKY, assert_road_and_sky, share_of, shared
 
 CAMERAS = ("camvid", "kitti_semantics", "bdd")
-TAUGHT = [each for each in BUNDLED if each.model == "stdc1"]
 
 
 @cache
@@ -32,21 +33,17 @@ def validate(bundled, precision):
 
 
 @pytest.mark.parametrize("bundled", BUNDLED, ids=lambda each: each.recipe)
-def test_int8_scores_what_is_listed(bundled):
-    assert [miou for _, miou in validate(bundled, "int8")] == pytest.approx(bundled.miou, abs=0.2)
-
-
-@pytest.mark.parametrize("bundled", TAUGHT, ids=lambda each: each.recipe)
-def test_int8_changes_little_on_each_camera(bundled):
-    for (rounded, now), (exact, was) in zip(
-        validate(bundled, "int8"), validate(bundled, "fp32"), strict=True
+def test_int8_scores_what_is_listed_and_changes_little_on_each_camera(bundled):
+    for listed, (rounded, now), (exact, was) in zip(
+        bundled.miou, validate(bundled, "int8"), validate(bundled, "fp32"), strict=True
     ):
+        assert now == pytest.approx(listed, abs=0.2)
         assert np.mean([(a != b).mean() for a, b in zip(rounded, exact, strict=True)]) <= 0.02
         assert was - now <= 0.5
 
 
 @pytest.mark.parametrize("size", [(320, 184), (1000, 304)])
-@pytest.mark.parametrize("bundled", TAUGHT, ids=lambda each: each.recipe)
+@pytest.mark.parametrize("bundled", BUNDLED, ids=lambda each: each.recipe)
 def test_int8_holds_at_other_sizes(bundled, size, street):
     with Segmenter(bundled.model, bundled.name, size, device="cpu", precision="int8") as segmenter:
         assert_road_and_sky(segmenter(street).mask)
@@ -73,3 +70,40 @@ def test_kitti_road_is_road_and_its_blue_wall_is_not_sky(segmenter):
     assert share_of(lane, ROAD, rows=(0.75, 1), columns=(0.42, 0.6)) > 0.9
     assert share_of(lane, SKY, rows=(0, 0.1), columns=(0.54, 0.58)) > 0.9
     assert share_of(yard, SKY, rows=(0.1, 0.5), columns=(0.1, 0.35)) < 0.1
+
+
+# Plainly visible regions of frames that were not trained on; model-labelled. Rows, then columns.
+NIGHT = {
+    "b1f6c103-5ce1f3c6": [(ROAD, (0.55, 0.8), (0.3, 0.8)), (SKY, (0, 0.12), (0.1, 0.35))],
+    "b1f6c103-8b75ea3e": [
+        (ROAD, (0.62, 0.75), (0.1, 0.8)),
+        (CAR, (0.47, 0.53), (0.37, 0.42)),
+        (CAR, (0.46, 0.53), (0.53, 0.58)),
+    ],
+    "b1f6c103-b00e8aad": [
+        (ROAD, (0.56, 0.8), (0.2, 0.7)),
+        (CAR, (0.42, 0.7), (0, 0.12)),
+        (CAR, (0.43, 0.5), (0.385, 0.44)),
+        (BUILDING, (0.32, 0.42), (0.6, 0.8)),
+        (SKY, (0.02, 0.15), (0.05, 0.25)),
+    ],
+    "caec69a1-75429ccd": [
+        (ROAD, (0.55, 0.8), (0.1, 0.6)),
+        (CAR, (0.43, 0.48), (0.46, 0.5)),
+        (BUILDING, (0.05, 0.3), (0.8, 0.98)),
+        (SKY, (0.02, 0.2), (0.1, 0.5)),
+    ],
+}
+
+
+def right_at_night(segmenter):
+    shares = defaultdict(list)
+    for name, regions in NIGHT.items():
+        mask = segmenter(read_rgb(shared(f"data/bdd/unlabelled/{name}.jpg"))).mask
+        for class_id, rows, columns in regions:
+            shares[class_id].append(share_of(mask, class_id, rows=rows, columns=columns))
+    return {class_id: np.mean(each) for class_id, each in shares.items()}
+
+
+def test_the_night_is_understood(segmenter):
+    assert min(right_at_night(segmenter).values()) >= 0.8

@@ -2,6 +2,7 @@ import re
 from dataclasses import replace
 
 import cv2
+import pytest
 import torch
 
 from rt_seg_ros import Segmenter
@@ -52,8 +53,9 @@ def test_a_layer_that_rounding_ruins_is_ranked_first(weights, street):
     assert by_sensitivity(weights.network, ranges, [image])[0] == ruined
 
 
-def test_ever_more_layers_stay_in_float_until_it_is_accurate(weights, street):
-    verdicts = iter([False, False, True])
+@pytest.mark.parametrize(("retried", "spared"), [(False, 2), (True, 0)])
+def test_ever_more_layers_stay_in_float_until_it_is_accurate(weights, street, retried, spared):
+    verdicts = iter([False, False, True, retried])
     frames = [cv2.resize(street, SIZE)]
     ranges, changed = calibrate(
         weights,
@@ -63,4 +65,5 @@ def test_ever_more_layers_stay_in_float_until_it_is_accurate(weights, street):
         is_accurate=lambda segment: next(verdicts),
     )
     assert 0 < changed["one"] < 5
-    assert len(ranges) == len(measure_ranges(weights.network, [torch.zeros(1, 3, 64, 64)])) - 2
+    every = measure_ranges(weights.network, [torch.zeros(1, 3, 64, 64)])
+    assert len(ranges) == len(every) - spared

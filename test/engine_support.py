@@ -5,7 +5,6 @@ import torch
 
 from rt_seg_ros.engines.cpu import TorchEngine
 from rt_seg_ros.engines.cuda.engine import CudaEngine
-from rt_seg_ros.engines.openvino.engine import OpenVinoEngine
 from support import needs_cuda
 
 
@@ -17,13 +16,19 @@ def cuda(precision):
     )
 
 
+def openvino(precision):
+    def build(weights):  # scripts/gpu runs without OpenVINO
+        from rt_seg_ros.engines.openvino.engine import OpenVinoEngine
+
+        return OpenVinoEngine(weights, precision)
+
+    return pytest.param(build, id=f"openvino-{precision}")
+
+
 FLOAT_ENGINES = [
     pytest.param(TorchEngine, id="torch"),
-    pytest.param(lambda weights: OpenVinoEngine(weights, "fp32"), id="openvino-fp32"),
+    openvino("fp32"),
     cuda("fp32"),
     cuda("fp16"),
 ]
-ENGINES = [
-    *FLOAT_ENGINES,
-    pytest.param(lambda weights: OpenVinoEngine(weights, "int8"), id="openvino-int8"),
-]
+ENGINES = [*FLOAT_ENGINES, openvino("int8")]

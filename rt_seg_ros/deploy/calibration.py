@@ -1,34 +1,28 @@
 """Finds int8 ranges for a network, and the layers that must stay in float."""
 
 import math
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
-from functools import partial
 from statistics import fmean
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from rt_seg_ros.core.arrays import Mask, Rgb
 from rt_seg_ros.core.errors import EngineError
 from rt_seg_ros.core.sizes import Size
+from rt_seg_ros.deploy.ranges import by_sensitivity, measure_ranges
 from rt_seg_ros.engines.base import Engine, Job
-from rt_seg_ros.engines.int8 import byte_limits
 from rt_seg_ros.engines.lane import Lane
 from rt_seg_ros.engines.openvino.engine import OpenVinoEngine
 from rt_seg_ros.engines.reference import network_input
 from rt_seg_ros.engines.self_check import open_checked_slots, street, trial_job
-from rt_seg_ros.models.blocks import Network, fold_batch_norm
 from rt_seg_ros.weights.card import Int8Ranges, Weights
 from rt_seg_ros.weights.input_sizes import InputSizes
-from rt_seg_ros.weights.rounding import round_kernel
 
 Segment = Callable[[Rgb], Mask]
 
-_CLIPPED_SHARE = 1e-5  # a few outliers would otherwise take most of the 256 levels
 _SENSITIVITY_FRAMES = 6
 _MOST_RETRIED = 8  # layers
 
@@ -121,60 +115,3 @@ def _passes_self_check(engine: Engine, weights: Weights, job: Job) -> bool:
     except EngineError:
         return False
     return True
-
-
-def measure_ranges(network: Network, images: Iterable[Tensor]) -> Int8Ranges:
-    """Of each convolution's input."""
-    seen: dict[str, list[tuple[float, float]]] = defaultdict(list)
-
-    def observe(name: str, _: nn.Module, inputs: tuple[Tensor], __: Tensor) -> None:
-        if inputs[0].shape[2:] != (1, 1):  # attention on global averages is cheap: keep it float
-            values = inputs[0].permute(0, 2, 3, 1).flatten()
-            outliers = 1 + int(len(values) * _CLIPPED_SHARE)
-            low, high = (values.topk(outliers, largest=end).values[-1] for end in (False, True))
-            seen[name].append((float(low), float(high)))
-
-    observed = _observed(network, observe)
-    for image in images:
-        observed(image)
-    return {
-        name: (float(np.quantile(spans, 0.1, 0)[0]), float(np.quantile(spans, 0.9, 0)[1]))
-        for name, spans in seen.items()
-    }
-
-
-def by_sensitivity(network: Network, ranges: Int8Ranges, images: Iterable[Tensor]) -> list[str]:
-    """The layers, starting with the one whose rounding moves the winning class's lead the most.
-
-    To first order that is its error times the lead's gradient, so one backward pass ranks them all.
-    """
-    harm: Counter[str] = Counter()
-
-    @torch.no_grad()
-    def observe(name: str, layer: Any, inputs: tuple[Tensor], output: Tensor) -> None:
-        def weigh(gradient: Tensor) -> None:
-            harm[name] += (gradient * error).sum((2, 3)).square().sum().item()  # type: ignore[assignment]
-
-        if name in ranges:
-            low, high = byte_limits(*ranges[name])
-            step = (high - low) / 255
-            rounded = (inputs[0].clamp(low, high) / step).round() * step
-            kernel = torch.mul(*round_kernel(layer.weight))
-            error = layer._conv_forward(rounded, kernel, layer.bias) - output
-            output.register_hook(weigh)
-
-    observed, generator = _observed(network, observe), torch.Generator().manual_seed(0)
-    for image in images:
-        best, second = observed(image.requires_grad_()).topk(2, dim=1).values.unbind(1)
-        lead = best - second
-        # Only near-ties can flip. Random signs keep the pixels' errors from cancelling.
-        lead.backward(torch.randn(lead.shape, generator=generator) * (-lead.detach()).exp())
-    return sorted(ranges, key=lambda name: -harm[name])
-
-
-def _observed(network: Network, observe: Callable[..., None]) -> Network:
-    folded = fold_batch_norm(network)
-    for name, layer in folded.named_modules():
-        if isinstance(layer, nn.Conv2d):
-            layer.register_forward_hook(partial(observe, name))
-    return folded

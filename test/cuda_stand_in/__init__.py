@@ -33,10 +33,12 @@ def simulated_gpu(seed=0, *, large_tiles=True, **options):
         patch.setitem(sys.modules, "tensorrt", tensorrt.module())
         patch.setattr(Builder, "command", (sys.executable, *__path__, Builder.command[-1]))
         if find_spec("triton"):
-            from rt_seg_ros.engines.cuda import fused_ends, kernels
+            from rt_seg_ros.engines.cuda import depthwise, fused_ends, kernels
 
-            for name in ("normalise_frame", "finish_scores"):
+            for name in ("normalise_frame", "finish_scores", "depthwise"):
                 patch.setattr(kernels, name, DeferredKernel(card, name, getattr(kernels, name)))
             for name, size in _LARGE_TILES.items() if large_tiles else ():
                 patch.setattr(fused_ends, name, size)
+            for name in ("PIXELS", "LANES") if large_tiles else ():
+                patch.setattr(depthwise, name, 512)
         yield card

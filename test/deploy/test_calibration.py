@@ -7,7 +7,8 @@ import torch
 
 from rt_seg_ros import Segmenter
 from rt_seg_ros.core.sizes import Size
-from rt_seg_ros.deploy.calibration import by_sensitivity, calibrate, measure_ranges
+from rt_seg_ros.deploy.calibration import calibrate
+from rt_seg_ros.deploy.ranges import by_sensitivity, measure_ranges
 from rt_seg_ros.engines.reference import network_input
 from rt_seg_ros.images.files import write_image
 from rt_seg_ros.sources.rendered import RenderedDrive

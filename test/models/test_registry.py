@@ -12,17 +12,17 @@ from engine_support import ENGINES
 from rt_seg_ros.core.classes import CAMVID
 from rt_seg_ros.core.errors import SettingError
 from rt_seg_ros.core.sizes import Size
-from rt_seg_ros.deploy.calibration import measure_ranges
+from rt_seg_ros.deploy.ranges import measure_ranges
 from rt_seg_ros.engines.reference import network_input, reference_mask
 from rt_seg_ros.engines.self_check import check_engine
 from rt_seg_ros.models.registry import MODELS, build_network
 from rt_seg_ros.sources.datasets.dataset import LabelledFrames
 from rt_seg_ros.training.batches import Batches
-from rt_seg_ros.training.recipe import Recipe, read_recipe
+from rt_seg_ros.training.recipe import Recipe
 from rt_seg_ros.weights.bundled_files import BUNDLED
 from rt_seg_ros.weights.card import Preprocessing, Weights
 from rt_seg_ros.weights.input_sizes import InputSizes
-from rt_seg_ros.weights.loading import load_weights
+from rt_seg_ros.weights.loading import choose_weights, load_weights
 from rt_seg_ros.weights.native import save_weights
 from support import ROAD, SKY, sky_over_road
 from training_support import frame_set, start_training
@@ -35,10 +35,10 @@ ODD_FRAME, ODD_SIZE = cv2.resize(FRAME, (131, 83)), Size(101, 67)
 @pytest.fixture(scope="module", params=MODELS)
 def fitted(request):
     """Trained on one frame, in its bundled form where it has one."""
-    recipes = [each.recipe for each in BUNDLED if each.model == request.param]
+    is_bundled = any(each.model == request.param for each in BUNDLED)
     recipe = Recipe(
         model=request.param,
-        variant=read_recipe(recipes[0]).variant if recipes else {},
+        variant=choose_weights(request.param, None).card.variant if is_bundled else {},
         optimiser="sgd",
         learning_rate=0.004,
         weight_decay=0,

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from rt_seg_ros.core.errors import SettingError
 from rt_seg_ros.engines.cuda.ends import Ends
-from rt_seg_ros.engines.cuda.fusion import fuse_convolutions, pool_by_product
+from rt_seg_ros.engines.cuda.fusion import fuse_convolutions, pool_by_product, probed
 from rt_seg_ros.engines.cuda.results import Result
 from rt_seg_ros.engines.cuda.slots import Compute, GpuEngine
 from rt_seg_ros.engines.cuda.streams import set_up
@@ -18,6 +18,7 @@ from rt_seg_ros.weights.card import Weights
 
 OPTIMISATIONS = (
     "triton",
+    "depthwise",
     "cudnn-fusion",
     "pooling-product",
     "channels-last",
@@ -44,8 +45,13 @@ class CudaEngine(GpuEngine):
         )
 
         network = trace(fold_batch_norm(weights.network))
+        outputs = probed(network)
+        if not self._without & {"triton", "depthwise"}:
+            from rt_seg_ros.engines.cuda.depthwise import fuse_depthwise
+
+            fuse_depthwise(network, outputs)
         if "cudnn-fusion" not in without:
-            fuse_convolutions(network)
+            fuse_convolutions(network, outputs)
         if "pooling-product" not in without:
             pool_by_product(network)
         # Converted here, as the GPU would convert on a stream that no lane waits for.

@@ -10,6 +10,9 @@ from torch.nn import functional as F
 
 from rt_seg_ros.models.blocks import bin_shares
 
+Outputs = dict[fx.Node, Any]  # of each node, for a small image
+
+ALL = False
 _PROBE = (1, 3, 64, 96)  # large enough that only a pooled map is 1x1
 
 
@@ -53,16 +56,15 @@ class PyramidProduct(nn.Module):
         ]
 
 
-def fuse_convolutions(traced: fx.GraphModule) -> None:
-    """`traced` must be on the CPU, with batch norm folded, and not yet rewritten."""
-    sums = _sums_of_equal_shapes(traced)
+def fuse_convolutions(traced: fx.GraphModule, outputs: Outputs) -> None:
+    sums = _sums_of_equal_shapes(traced, outputs)
     for relu in [node for node in traced.graph.nodes if _is_relu(traced, node)]:
         source = relu.all_input_nodes[0]
         options: list[tuple[fx.Node, ...]] = [(source,)]
         if source in sums and len(source.users) == 1:
             options = [tuple(source.all_input_nodes), tuple(source.all_input_nodes[::-1])]
         for conv, *shortcut in options:
-            layer = _layer(traced, conv)
+            layer = layer_of(traced, conv)
             # PyTorch's own kernels serve depthwise convolutions better than cuDNN's fused ones.
             if isinstance(layer, nn.Conv2d) and layer.groups == 1 and len(conv.users) == 1:
                 traced.add_submodule(name := f"fused_{conv.name}", ConvReLU(layer))
@@ -79,7 +81,7 @@ def pool_by_product(traced: fx.GraphModule) -> None:
     for source in list(traced.graph.nodes):
         pools: list[Any] = [user for user in source.users if user.target is F.adaptive_avg_pool2d]
         levels = [pool.args[1] for pool in pools]
-        if any(bins != 1 for bins in levels):  # one bin alone is a plain mean, which is fast
+        if levels and (ALL or any(bins != 1 for bins in levels)):
             traced.add_submodule(name := f"pyramid_{source.name}", PyramidProduct(levels))
             with traced.graph.inserting_after(source):
                 pyramid = traced.graph.call_module(name, (source,))
@@ -88,21 +90,26 @@ def pool_by_product(traced: fx.GraphModule) -> None:
     traced.recompile()
 
 
-def _layer(traced: fx.GraphModule, node: fx.Node) -> nn.Module | None:
+def probed(traced: fx.GraphModule) -> Outputs:
+    """`traced` must be on the CPU, with batch norm folded, and not yet rewritten."""
+    probe = fx.Interpreter(traced, garbage_collect_values=False)
+    probe.run(torch.zeros(_PROBE))
+    return probe.env
+
+
+def layer_of(traced: fx.GraphModule, node: fx.Node) -> nn.Module | None:
     return traced.get_submodule(str(node.target)) if node.op == "call_module" else None
 
 
 def _is_relu(traced: fx.GraphModule, node: fx.Node) -> bool:
-    return node.target in (torch.relu, F.relu) or isinstance(_layer(traced, node), nn.ReLU)
+    return node.target in (torch.relu, F.relu) or isinstance(layer_of(traced, node), nn.ReLU)
 
 
-def _sums_of_equal_shapes(traced: fx.GraphModule) -> set[fx.Node]:
+def _sums_of_equal_shapes(traced: fx.GraphModule, outputs: Outputs) -> set[fx.Node]:
     """cuDNN cannot broadcast a shortcut."""
-    probe = fx.Interpreter(traced, garbage_collect_values=False)
-    probe.run(torch.zeros(_PROBE))
     sums = [node for node in traced.graph.nodes if node.target is operator.add]
     shapes = {
-        node: [getattr(probe.env[each], "shape", None) for each in node.all_input_nodes]
+        node: [getattr(outputs[each], "shape", None) for each in node.all_input_nodes]
         for node in sums
     }
     return {node for node, pair in shapes.items() if len(pair) == 2 and pair[0] == pair[1]}

@@ -1,5 +1,5 @@
-"""The Triton kernels before and after the network. Neither builds anything at the frame's size
-but its result.
+"""The Triton kernels. Those before and after the network build nothing at the frame's size but
+their result.
 
 `row_at` and `column_at` hold, for each output row and column, its position in the source.
 """
@@ -163,3 +163,41 @@ def finish_scores(
         if CONFIDENCE:
             level = 255 * (1 / total if SOFTMAX else best) + 0.5
             tl.store(confidence + pixel, level.to(tl.uint8), inside)
+
+
+@triton.jit(do_not_specialize=["source_rows", "source_columns", "rows", "columns"])
+def depthwise(
+    source: tl.tensor,
+    result: tl.tensor,
+    taps: tl.tensor,
+    bias: tl.tensor,
+    slope: tl.tensor,
+    source_rows: tl.tensor,
+    source_columns: tl.tensor,
+    rows: tl.tensor,
+    columns: tl.tensor,
+    channels: tl.tensor,
+    TAP_ROWS: tl.constexpr,
+    TAP_COLUMNS: tl.constexpr,
+    ROW_STRIDE: tl.constexpr,
+    COLUMN_STRIDE: tl.constexpr,
+    ROW_DILATION: tl.constexpr,
+    COLUMN_DILATION: tl.constexpr,
+    PIXELS: tl.constexpr,
+    LANES: tl.constexpr,
+) -> None:
+    """Convolution, bias and PReLU. The channels come last, in the maps and in `taps`."""
+    pixel = tl.program_id(0) * PIXELS + tl.arange(0, PIXELS)[:, None]
+    channel = tl.program_id(1) * LANES + tl.arange(0, LANES)[None, :]
+    exists = channel < channels
+    top = pixel // columns * ROW_STRIDE - (TAP_ROWS - 1) * ROW_DILATION // 2
+    left = pixel % columns * COLUMN_STRIDE - (TAP_COLUMNS - 1) * COLUMN_DILATION // 2
+    total = tl.zeros([PIXELS, LANES], tl.float32) + tl.load(bias + channel, exists, 0)
+    for tap in tl.static_range(TAP_ROWS * TAP_COLUMNS):
+        y, x = top + tap // TAP_COLUMNS * ROW_DILATION, left + tap % TAP_COLUMNS * COLUMN_DILATION
+        inside = (y >= 0) & (y < source_rows) & (x >= 0) & (x < source_columns) & exists
+        value = tl.load(source + (y * source_columns + x) * channels + channel, inside, 0)
+        total += value.to(tl.float32) * tl.load(taps + tap * channels + channel, exists, 0)
+    total = tl.where(total < 0, total * tl.load(slope + channel, exists, 0), total)
+    place, inside = result + pixel * channels + channel, (pixel < rows * columns) & exists
+    tl.store(place, total.to(result.dtype.element_ty), inside)

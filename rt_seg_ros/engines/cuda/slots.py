@@ -52,18 +52,18 @@ class GpuEngine(Engine):
         return FusedEnds(self._card, job, self.device)
 
     def _open_slots(self, job: Job) -> list[Slot]:
+        slots: list[CudaSlot] = []
         streams = Streams(self.device, overlap="streams" not in self._without)
-        with streams.on(streams.compute):
-            bind = partial(self.bind, self.ends_for(job))
-            slots = [
-                CudaSlot(self._card, job, streams, bind, self._without)
-                for _ in range(self.frames_in_flight + 1)
-            ]
-            # Nothing can be tuned or compiled while a graph records, so each slot runs once
-            # before, and so does each form of the work.
-            for slot in slots:
-                slot.compute(slot is slots[0])
-        streams.compute.synchronize()  # or the first upload could overtake the buffers' set-up
+        for number in range(self.frames_in_flight + 1):
+            if number and "streams" not in self._without:  # one frame alone cannot fill a large GPU
+                streams = Streams(self.device, overlap=True)
+            with streams.on(streams.compute):
+                bind = partial(self.bind, self.ends_for(job))
+                slots.append(CudaSlot(self._card, job, streams, bind, self._without))
+                # Nothing can be tuned or compiled while a graph records, so each slot runs once
+                # before, and so does each form of the work.
+                slots[-1].compute(number == 0)
+            streams.compute.synchronize()  # or the first upload could overtake the buffers' set-up
         torch.cuda.empty_cache()  # what tuning took, and what dropped graphs held
         if "graphs" not in self._without:
             for slot in slots:

@@ -1,4 +1,4 @@
-"""A lane's streams and graphs, and the rules that let several lanes share a GPU."""
+"""A slot's streams and graphs, and the rules that let several lanes share a GPU."""
 
 import gc
 import threading
@@ -43,7 +43,9 @@ def tuning() -> Iterator[None]:
 
 
 class Streams:
-    """One frame's copies overlap its neighbours' compute."""
+    """Copies have their own, as freeing pinned memory uses the stream that copied it, which must
+    not be one on which a graph may be recording.
+    """
 
     def __init__(self, device: torch.device, *, overlap: bool) -> None:
         self.device = device
@@ -52,7 +54,7 @@ class Streams:
             torch.cuda.Stream(device) if overlap else self.compute for _ in range(2)
         )
         # These graphs replay one after another, and keep no result in their scratch memory, so
-        # they can share it. Another lane's could not.
+        # they can share it. Those of other streams could not.
         self._scratch = torch.cuda.graph_pool_handle()
 
     @contextmanager

@@ -17,7 +17,12 @@ from rt_seg_ros.core.sizes import Size
 from rt_seg_ros.engines.base import Job, NotFiniteError
 from rt_seg_ros.engines.cuda import slots
 from rt_seg_ros.engines.cuda.engine import OPTIMISATIONS, CudaEngine
-from rt_seg_ros.engines.cuda.fusion import PyramidProduct, fuse_convolutions, pool_by_product
+from rt_seg_ros.engines.cuda.fusion import (
+    PyramidProduct,
+    fuse_convolutions,
+    pool_by_product,
+    probed,
+)
 from rt_seg_ros.engines.self_check import check_engine
 from rt_seg_ros.models.blocks import ConvBN, fold_batch_norm, global_average
 from rt_seg_ros.models.registry import build_network
@@ -79,7 +84,7 @@ def test_an_overflow_inside_the_network_is_not_swallowed_by_fused_relus(gpu):
 
 def test_a_resnets_shortcuts_and_a_pyramid_need_no_kernel_of_their_own():
     traced = trace(fold_batch_norm(build_network("icnet", 4, {"depth": 18})))
-    fuse_convolutions(traced)
+    fuse_convolutions(traced, probed(traced))
     pool_by_product(traced)
     called = [node.target for node in traced.graph.nodes if node.op == "call_function"]
     assert nn.functional.adaptive_avg_pool2d not in called

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import pytest
 import torch
+from torch import nn
 
 from cuda_stand_in import HAS_CARD
 from cuda_support import GPU, blotches, tiny_weights
@@ -18,8 +19,12 @@ from rt_seg_ros.weights.card import Preprocessing
 
 pytest.importorskip("triton")
 
-from rt_seg_ros.engines.cuda import fused_ends
+from rt_seg_ros.engines.cuda import depthwise, fused_ends
 from rt_seg_ros.engines.cuda.fused_ends import FusedEnds
+from rt_seg_ros.engines.cuda.fusion import probed
+from rt_seg_ros.models.blocks import Network, fold_batch_norm
+from rt_seg_ros.models.fcenet import Unit
+from rt_seg_ros.models.tracing import trace
 
 DEVICE = GPU if HAS_CARD else torch.device("cpu")
 CARD = tiny_weights().card
@@ -94,6 +99,40 @@ def test_one_bad_logit_voids_the_mask_even_where_no_pixel_reads_it(fault, monkey
     assert fault or tallies.sum().item() == pytest.approx(unsure_share(logits).item())
 
 
+class Wrapped(Network):
+    def __init__(self, layer):
+        super().__init__()
+        self.widen, self.layer = nn.Conv2d(3, 70, 1), layer
+
+    def forward(self, image):
+        return self.layer(self.widen(image))
+
+
+@pytest.mark.parametrize(
+    ("layer", "is_replaced"),
+    [
+        (lambda: nn.AvgPool2d(3, stride=2, padding=1), True),
+        (lambda: nn.Conv2d(70, 70, 3, 2, padding=1, groups=70), True),
+        (lambda: nn.Conv2d(70, 70, 3, padding=4, dilation=4, groups=70, bias=False), True),
+        (lambda: Unit(70, 70, (3, 1), groups=70, dilation=2), True),
+        (lambda: Unit(70, 70, (1, 3), groups=70, dilation=16), True),
+        (lambda: nn.AvgPool2d(3, padding=1, count_include_pad=False), False),
+        (lambda: nn.AvgPool2d(2), False),
+        (lambda: nn.Conv2d(70, 70, 3, groups=70), False),
+        (lambda: nn.Conv2d(70, 70, 3, padding=1, groups=35), False),
+    ],
+)
+def test_depthwise_layers_give_what_torch_gives(layer, is_replaced):
+    torch.manual_seed(0)
+    network, image = fold_batch_norm(Wrapped(layer())), torch.randn(1, 3, 7, 10)
+    expected, traced = network(image), trace(network)
+    depthwise.fuse_depthwise(traced, probed(traced))
+    last = list(traced.graph.nodes)[-2]
+    assert isinstance(traced.get_submodule(last.target), depthwise.Depthwise) == is_replaced
+    with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
+        torch.testing.assert_close(traced.to(DEVICE)(image.to(DEVICE)).cpu(), expected)
+
+
 COMPILE = """
 import triton
 from triton.backends.compiler import GPUTarget
@@ -103,9 +142,11 @@ from rt_seg_ros.engines.cuda import kernels
 POINTERS = dict(frame="u8", mask="u8", confidence="u8", ids="u8", band_starts="i32")
 POINTERS |= dict.fromkeys(["row_at", "column_at", "mean", "std", "tallies"], "fp32")
 for arch, floats, softmax in (87, "fp16", True), (90, "fp32", False):
-    pointers = POINTERS | dict(image=floats, scores=floats)
+    pointers = POINTERS | dict.fromkeys("image scores source result taps bias slope".split(), floats)
     known = dict(UNSURE_BELOW=0.5, CLASSES=19, SOFTMAX=softmax, CONFIDENCE=True, **{sizes})
-    for kernel in kernels.normalise_frame, kernels.finish_scores:
+    known |= dict(TAP_ROWS=3, TAP_COLUMNS=3, ROW_STRIDE=2, COLUMN_STRIDE=2)
+    known |= dict(ROW_DILATION=1, COLUMN_DILATION=1)
+    for kernel in kernels.normalise_frame, kernels.finish_scores, kernels.depthwise:
         constants = {{name: known[name] for name in kernel.arg_names if name.isupper()}}
         types = {{n: f"*{{pointers[n]}}" if n in pointers else "i32" for n in kernel.arg_names}}
         source = ASTSource(kernel, types | dict.fromkeys(constants, "constexpr"), constants)
@@ -114,12 +155,13 @@ for arch, floats, softmax in (87, "fp16", True), (90, "fp32", False):
 """
 
 
-def test_both_compile_for_orin_and_h100():
+def test_all_compile_for_orin_and_h100():
     sizes = {name: getattr(fused_ends, name) for name in ("BLOCK", "CELLS", "ROWS", "COLUMNS")}
+    sizes |= {"PIXELS": depthwise.PIXELS, "LANES": depthwise.LANES}
     done = subprocess.run(
         [sys.executable, "-c", COMPILE.format(sizes=sizes)],
         env=os.environ | {"TRITON_INTERPRET": "0"},
         capture_output=True,
         text=True,
     )
-    assert done.stdout.splitlines() == ["87 ELF", "87 ELF", "90 ELF", "90 ELF"], done.stderr
+    assert done.stdout.splitlines() == 3 * ["87 ELF"] + 3 * ["90 ELF"], done.stderr

@@ -41,6 +41,7 @@ setup(
         "huggingface_hub>=0.23",
         "isal>=1.6",
         "jinja2>=3",
+        "llvmlite",
         "lz4>=3",
         "matplotlib>=3.5",
         "mcap>=1.2",

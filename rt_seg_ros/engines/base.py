@@ -63,7 +63,7 @@ class Slot(ABC):
 
     @abstractmethod
     def collect(self) -> Segmentation:
-        """Wait for the result, on any thread. It shares no memory with the slot."""
+        """Wait for the result, on any thread. Later frames never change it."""
 
     def run(self, rgb: Rgb, *, confidence: bool = False) -> Segmentation:
         self.load(rgb)

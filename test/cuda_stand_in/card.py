@@ -55,7 +55,7 @@ class Card:
 
     @contextmanager
     def device(self, device):
-        before, self.current.device = self.current.device, device.index
+        before, self.current.device = self.current.device, getattr(device, "index", device)
         try:
             with OnTheCpu(self):
                 yield

@@ -12,7 +12,7 @@ from torch import Tensor, fx, nn
 from rt_seg_ros.engines.cuda import kernels
 from rt_seg_ros.engines.cuda.fusion import Outputs, layer_of
 
-PIXELS, LANES = 16, 64  # what one program does: so many pixels by so many channels
+PIXELS, LANES = 32, 64  # what one program does: so many pixels by so many channels
 
 
 class Depthwise(nn.Module):
@@ -59,7 +59,7 @@ def fuse_depthwise(traced: fx.GraphModule, outputs: Outputs) -> None:
             after = [layer_of(traced, user) for user in node.users]
             prelu = after[0] if len(after) == 1 and isinstance(after[0], nn.PReLU) else None
             traced.add_submodule(
-                name := f"fused_{node.name}", Depthwise(conv, prelu and prelu.weight)
+                name := f"fused_{node.name}", Depthwise(conv, prelu.weight if prelu else None)
             )
             node.target = name
             for user in list(node.users) if prelu else ():

@@ -26,6 +26,7 @@ OPTIMISATIONS = (
     "streams",
     "pinning",
     "split-copy",
+    "lending",
 )
 
 

@@ -12,7 +12,6 @@ from rt_seg_ros.models.blocks import bin_shares
 
 Outputs = dict[fx.Node, Any]  # of each node, for a small image
 
-ALL = False
 _PROBE = (1, 3, 64, 96)  # large enough that only a pooled map is 1x1
 
 
@@ -34,7 +33,7 @@ class ConvReLU(nn.Module):
 class PyramidProduct(nn.Module):
     """A map's averages over the bins of all levels, as one matrix product.
 
-    PyTorch's own pooling to a few bins keeps only a few of a GPU's cores busy.
+    PyTorch's own pooling to one bin or a few keeps only a few of a GPU's cores busy.
     """
 
     def __init__(self, levels: Sequence[int]) -> None:
@@ -81,7 +80,7 @@ def pool_by_product(traced: fx.GraphModule) -> None:
     for source in list(traced.graph.nodes):
         pools: list[Any] = [user for user in source.users if user.target is F.adaptive_avg_pool2d]
         levels = [pool.args[1] for pool in pools]
-        if levels and (ALL or any(bins != 1 for bins in levels)):
+        if levels:
             traced.add_submodule(name := f"pyramid_{source.name}", PyramidProduct(levels))
             with traced.graph.inserting_after(source):
                 pyramid = traced.graph.call_module(name, (source,))

@@ -1,10 +1,12 @@
 """All that comes back for a frame, in one buffer, so that one copy fetches it."""
 
 import math
+import weakref
 
 import torch
 from torch import Tensor
 
+from rt_seg_ros.core.arrays import Mask
 from rt_seg_ros.core.sizes import Size
 
 TALLIES = 256
@@ -26,3 +28,31 @@ class Result:
 
     def bytes(self, *, confidence: bool) -> Tensor:
         return self._whole if confidence else self._without_confidence
+
+
+class HostResults:
+    """Where a slot's results arrive. The caller gets the buffer itself, which saves a copy.
+
+    For as long as the caller keeps any view of it, results arrive in a second one, and are copied.
+    """
+
+    def __init__(self, size: Size, *, pinned: bool, lending: bool) -> None:
+        self._spare = Result(size, torch.device("cpu"), pinned=pinned)
+        self._lendable = (
+            Result(size, torch.device("cpu"), pinned=pinned) if lending else self._spare
+        )
+        self._loans: list[weakref.ref[Mask]] = []
+        self.current = self._spare
+
+    def choose_buffer(self) -> Result:
+        is_lent = any(loan() is not None for loan in self._loans)
+        self.current, self._loans = (self._spare, self._loans) if is_lent else (self._lendable, [])
+        return self.current
+
+    def hand_out(self, plane: Tensor) -> Mask:
+        """`plane` is one of `current`."""
+        array = plane.numpy()  # its views keep it alive
+        if self.current is self._spare:
+            return array.copy()
+        self._loans.append(weakref.ref(array))
+        return array

@@ -1,9 +1,9 @@
 """A frame's way to the GPU and back, whatever computes it there."""
 
+import logging
 from abc import abstractmethod
 from collections.abc import Callable, Collection
-from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from functools import cache, partial
 from importlib.util import find_spec
 
 import numpy as np
@@ -12,10 +12,11 @@ from torch import Tensor
 
 from rt_seg_ros.core.arrays import Rgb
 from rt_seg_ros.core.errors import EngineError
+from rt_seg_ros.core.optional import importing_optional
 from rt_seg_ros.core.stopwatch import Stopwatch
 from rt_seg_ros.engines.base import Engine, Job, NotFiniteError, Segmentation, Slot
 from rt_seg_ros.engines.cuda.ends import Ends
-from rt_seg_ros.engines.cuda.results import Result
+from rt_seg_ros.engines.cuda.results import HostResults, Result
 from rt_seg_ros.engines.cuda.streams import Streams, launching, set_up, tuning
 from rt_seg_ros.weights.card import Card
 
@@ -23,8 +24,9 @@ from rt_seg_ros.weights.card import Card
 # so a graph can record it.
 Compute = Callable[[bool], None]
 
-_COPY_PARTS, _LARGE_FRAME_BYTES = 4, 2 << 20
-_copiers = ThreadPoolExecutor(_COPY_PARTS, "gpu-copy")
+_LARGE_FRAME_BYTES = 1 << 20
+
+log = logging.getLogger(__name__)
 
 
 class GpuEngine(Engine):
@@ -60,9 +62,8 @@ class GpuEngine(Engine):
             with streams.on(streams.compute):
                 bind = partial(self.bind, self.ends_for(job))
                 slots.append(CudaSlot(self._card, job, streams, bind, self._without))
-                # Nothing can be tuned or compiled while a graph records, so each slot runs once
-                # before, and so does each form of the work.
-                slots[-1].compute(number == 0)
+                for confidence in (False, True):  # nothing can be tuned while a graph records
+                    slots[-1].compute(confidence)
             streams.compute.synchronize()  # or the first upload could overtake the buffers' set-up
         torch.cuda.empty_cache()  # what tuning took, and what dropped graphs held
         if "graphs" not in self._without:
@@ -85,13 +86,14 @@ class CudaSlot(Slot):
         self._card, self._streams = card, streams
         shape, pinned = (*job.frame_size.shape, 3), "pinning" not in without
         self._host_frame = torch.zeros(shape, dtype=torch.uint8, pin_memory=pinned)
-        self._host_result = Result(job.frame_size, torch.device("cpu"), pinned=pinned)
+        self._host = HostResults(job.frame_size, pinned=pinned, lending="lending" not in without)
         self._frame = torch.zeros(shape, dtype=torch.uint8, device=streams.device)
         self._result = Result(job.frame_size, streams.device)
         self._frame.record_stream(streams.upload)  # a slot may be dropped in mid-flight
         self._result.bytes(confidence=True).record_stream(streams.download)
         self.frame = self._host_frame.numpy()
-        self._splits_copy = "split-copy" not in without and self.frame.nbytes > _LARGE_FRAME_BYTES
+        splits_copy = "split-copy" not in without and self.frame.nbytes > _LARGE_FRAME_BYTES
+        self._copy = _fast_copy() if splits_copy else np.copyto
 
         self.compute = bind(self._frame, self._result)  # it also keeps alive what graphs read
         self._graphs: dict[bool, Callable[[], None]] = {}
@@ -106,11 +108,8 @@ class CudaSlot(Slot):
 
     def load(self, rgb: Rgb) -> None:
         self._watch = Stopwatch()
-        if self._splits_copy and rgb is not self.frame:  # one core copies slower than a GPU works
-            parts = (np.array_split(each, _COPY_PARTS) for each in (self.frame, rgb))
-            list(_copiers.map(np.copyto, *parts))
-        else:
-            super().load(rgb)
+        if rgb is not self.frame:
+            self._copy(self.frame, rgb)
         self._watch.lap("prepare")
 
     def launch(self, confidence: bool) -> None:
@@ -125,7 +124,7 @@ class CudaSlot(Slot):
                 self._computed.record(streams.compute)
             with streams.on(streams.download):
                 streams.download.wait_event(self._computed)
-                self._host_result.bytes(confidence=confidence).copy_(
+                self._host.choose_buffer().bytes(confidence=confidence).copy_(
                     self._result.bytes(confidence=confidence), non_blocking=True
                 )
                 self._downloaded.record(streams.download)
@@ -134,15 +133,15 @@ class CudaSlot(Slot):
         with torch.cuda.device(self._streams.device):  # or this thread could open GPU 0
             self._downloaded.synchronize()
         self._watch.lap("network")  # with the transfers and both ends
-        result, only_labels = self._host_result, self._card.resized == "labels"
+        result, only_labels = self._host.current, self._card.resized == "labels"
         tallies = result.tallies.numpy()
         if tallies.min() < 0:
             if only_labels:
                 raise EngineError("the network gives a label that its YAML file lacks; add it")
             raise NotFiniteError
-        mask, confidence = result.mask.numpy().copy(), None
+        mask, confidence = self._host.hand_out(result.mask), None
         if self._has_confidence and not only_labels:
-            confidence = result.confidence.numpy().copy().view
+            confidence = self._host.hand_out(result.confidence).view
         self._watch.lap("mask")
         unsure_share = None if only_labels else min(1.0, float(tallies.sum()))
         return Segmentation(mask, confidence, self._watch.laps, unsure_share)
@@ -153,3 +152,14 @@ class CudaSlot(Slot):
         else:
             with tuning():
                 self.compute(confidence)
+
+
+@cache
+def _fast_copy() -> Callable[[Rgb, Rgb], None]:
+    try:
+        with importing_optional(hiding="coverage"):
+            from rt_seg_ros.engines.cuda.split_copy import split_copy
+    except ImportError as error:
+        log.info("Copying frames on one core, which is slower than with numba (%s)", error)
+        return np.copyto
+    return split_copy

@@ -60,7 +60,7 @@ class Streams:
     @contextmanager
     def on(self, stream: torch.cuda.Stream) -> Iterator[None]:
         # Leaving a stream returns to the current device's, and would open a context on GPU 0.
-        with torch.cuda.device(self.device), torch.cuda.stream(stream):
+        with torch.cuda.device(self.device.index), torch.cuda.stream(stream):
             yield
 
     def record(self, work: Callable[[], None]) -> Callable[[], None]:

@@ -98,12 +98,37 @@ def test_a_large_frame_is_copied_whole_in_parts(gpu, monkeypatch):
     np.testing.assert_array_equal(slot.frame, FRAME[::-1, :, ::-1])
 
 
+@pytest.mark.parametrize(
+    "keep",
+    [
+        lambda result: result.mask,
+        lambda result: result.mask[3:][:, ::2].T,
+        lambda result: result.confidence[1:],
+        lambda result: torch.from_numpy(result.mask[2:]),
+        lambda result: result.mask.data,
+    ],
+)
+def test_a_buffer_is_reused_only_when_the_caller_has_dropped_all_of_it(keep, gpu):
+    slot = first_slot(tiny_weights(), without=["triton"])
+    first = slot.run(FRAME, confidence=True)
+    address, kept = first.mask.ctypes.data, keep(first)
+    before = np.asarray(kept).copy()
+    del first
+    later = [slot.run(blotches(n, JOB.frame_size), confidence=True).mask for n in (2, 3)]
+    np.testing.assert_array_equal(np.asarray(kept), before)
+    assert (later[0] != later[1]).any()
+    del kept
+    assert slot.run(FRAME).mask.ctypes.data == address
+
+
 def test_a_shortcut_that_broadcasts_is_not_fused(gpu):
     class WithContext(TwoLayers):
         def forward(self, image):
             features = self.block(image)
-            return torch.relu(self.classifier(features) + global_average(features[:, :4]))
+            context = global_average(features[:, :4])
+            return torch.relu(self.classifier(features) + context) + context  # no ties at zero
 
+    torch.manual_seed(0)
     weights = Weights(WithContext().eval(), tiny_weights().card)
     assert_like_reference(
         first_slot(weights, without=["triton"]).run(FRAME), weights, FRAME, JOB.input_size
@@ -140,7 +165,7 @@ def test_a_machine_without_triton_says_so(gpu, monkeypatch):
 
 
 def test_the_papers_stdc1_stays_within_its_kernels_and_bytes():
-    """With `-s`, this prints the table of docs/gpu.md."""
+    """With `-s`, this prints the counts."""
     pytest.importorskip("triton")
     card = replace(tiny_weights().card, classes=CITYSCAPES)
     weights, counts = Weights(build_network("stdc1", 19).eval(), card), []

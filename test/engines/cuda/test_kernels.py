@@ -141,8 +141,9 @@ from rt_seg_ros.engines.cuda import kernels
 
 POINTERS = dict(frame="u8", mask="u8", confidence="u8", ids="u8", band_starts="i32")
 POINTERS |= dict.fromkeys(["row_at", "column_at", "mean", "std", "tallies"], "fp32")
+FLOATS = ["image", "scores", "source", "result", "taps", "bias", "slope"]
 for arch, floats, softmax in (87, "fp16", True), (90, "fp32", False):
-    pointers = POINTERS | dict.fromkeys("image scores source result taps bias slope".split(), floats)
+    pointers = POINTERS | dict.fromkeys(FLOATS, floats)
     known = dict(UNSURE_BELOW=0.5, CLASSES=19, SOFTMAX=softmax, CONFIDENCE=True, **{sizes})
     known |= dict(TAP_ROWS=3, TAP_COLUMNS=3, ROW_STRIDE=2, COLUMN_STRIDE=2)
     known |= dict(ROW_DILATION=1, COLUMN_DILATION=1)

@@ -2,6 +2,7 @@
 
 import threading
 from collections import Counter, deque
+from collections.abc import Iterator
 from dataclasses import dataclass
 from statistics import fmean, quantiles
 from typing import NamedTuple
@@ -87,7 +88,7 @@ class Health:
             **{f"frames_{kind}": str(self._totals[kind]) for kind in _COUNTED},
         }
         error = self._error(now, recent)
-        warning = self._doubt(recent, usual_unsure) or self._shortfall(recent)
+        warning = " | ".join(self._doubts(recent, usual_unsure)) or self._shortfall(recent)
         level = Level.ERROR if error else Level.WARN if warning else Level.OK
         return Report(level, error or warning or "OK", values, now - self._last_input)
 
@@ -115,21 +116,20 @@ class Health:
             return f"frames arrive, but there has been no mask for {now - since:.0f} s"
         return f"blind: {self._blindness}" if self._is_blind else None
 
-    def _doubt(self, recent: _Recent, usual: float | None) -> str | None:
+    def _doubts(self, recent: _Recent, usual: float | None) -> Iterator[str]:
         """Masks go out, but may not show the road as it is."""
         if recent.frames["rejected"]:
-            return f"rejecting frames: {self.rejection}"
+            yield f"rejecting frames: {self.rejection}"
         if self.stuck:
-            return f"stuck: the camera has sent {self.stuck}"
+            yield f"stuck: the camera has sent {self.stuck}"
         if recent.frames["blind"]:
-            return f"blind at times: {self._blindness}"
+            yield f"blind at times: {self._blindness}"
         unsure = recent.unsure or 0.0
         if usual is not None and unsure > max(_UNSURE_FACTOR * usual, usual + _UNSURE_MARGIN):
-            return (
+            yield (
                 f"unsure of {unsure:.0%} of the pixels, against {usual:.0%} in validation; "
                 "these weights may not suit the scene"
             )
-        return None
 
     def _shortfall(self, recent: _Recent) -> str | None:
         frames, limit = recent.frames, self._max_rate * recent.seconds

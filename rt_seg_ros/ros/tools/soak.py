@@ -24,7 +24,7 @@ from rt_seg_ros.sources.rendered import RenderedDrive
 _ROUND = 100  # frames between two readings of the memory
 _PICTURES_EVERY = 10  # rounds
 _PICTURES = ("overlay", "overlay/compressed", "confidence", "autoware_mask")
-_STUCK_SECONDS = 4.5  # until a report comes in which the broken frames no longer take first place
+_STUCK_SECONDS = 3.3  # two to count as stuck, and one for the report
 _BREAKAGES: tuple[dict[str, object], ...] = (
     {"data": array("B")},
     {"data": array("B", bytes(99))},

@@ -45,6 +45,15 @@ def test_frames_without_masks_reach_error_unless_the_rate_limit_asks_for_it(max_
     assert health.report(6).level == Level.OK
 
 
+def test_one_doubt_does_not_hide_another():
+    health = after_three_seconds_at_30_hz(1)
+    health.rejection, health.stuck = "no data", "the same bytes"
+    health.count("rejected", 3)
+    assert health.report(3).message == (
+        "rejecting frames: no data | stuck: the camera has sent the same bytes"
+    )
+
+
 def test_blindness_is_an_error_while_it_lasts():
     health = after_three_seconds_at_30_hz(1)
     health.was_blind(3, "black")

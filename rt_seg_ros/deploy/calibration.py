@@ -21,7 +21,7 @@ from rt_seg_ros.engines.self_check import open_checked_slots, street, trial_job
 from rt_seg_ros.weights.card import Int8Ranges, Weights
 from rt_seg_ros.weights.input_sizes import InputSizes
 
-Segment = Callable[[Rgb], Mask]
+Verdict = Callable[[Callable[[Rgb], Mask]], bool]  # on a way to segment frames
 
 _SENSITIVITY_FRAMES = 6
 _MOST_RETRIED = 8  # layers
@@ -38,7 +38,7 @@ def calibrate(
     *,
     input_size_for: Callable[[Size], Size] | None = None,
     max_changed: float = 2.0,
-    is_accurate: Callable[[Segment], bool] = lambda _: True,
+    is_accurate: Verdict = lambda _: True,
 ) -> Calibration:
     """Ranges with which int8 changes at most `max_changed` percent of each camera's pixels.
 
@@ -46,57 +46,78 @@ def calibrate(
     `is_accurate` agrees, ever more of the most sensitive layers get no range, and stay in float.
     """
     size_for = input_size_for or InputSizes(weights.card, None)
-    judged = {name: frames[::3] for name, frames in cameras.items()}
+    judge = _Judge(
+        weights, {name: each[::3] for name, each in cameras.items()}, size_for, max_changed
+    )
     measured = [
         rgb
         for frames in cameras.values()
         for n, rgb in enumerate(frames)
         if n % 3 or len(frames) < 2
     ]
-    with closing(Lane(OpenVinoEngine(weights, "fp32"), size_for)) as lane:
-        exact = {name: [lane.segment(rgb).mask for rgb in judged[name]] for name in cameras}
 
     def images(frames: Sequence[Rgb]) -> Iterator[Tensor]:
         for rgb in frames:
             yield network_input(torch.from_numpy(rgb.copy()), weights.card, size_for(Size.of(rgb)))
 
-    def ever_fewer(ranges: Int8Ranges) -> Iterator[Int8Ranges]:
-        yield ranges
-        some = measured[:: math.ceil(len(measured) / _SENSITIVITY_FRAMES)]
-        ranked, spared = by_sensitivity(weights.network, ranges, images(some)), 1
-        while spared < len(ranked):
-            yield {name: ranges[name] for name in ranked[spared:]}
-            spared *= 2
-
-    def engine_with(ranges: Int8Ranges) -> Engine:
-        return OpenVinoEngine(weights.with_int8_ranges(ranges), "int8")
-
-    trial, ranges = trial_job(size_for), measure_ranges(weights.network, images(measured))
-    if not _passes_self_check(engine_with(ranges), weights, trial):
-        # Ranges from dull scenes clip the street on which every engine is checked.
-        needed = measure_ranges(weights.network, images([street(trial.frame_size)]))
+    ranges = measure_ranges(weights.network, images(measured))
+    if (found := judge(ranges, is_accurate)).ranges:
+        return found
+    if not judge.passed_self_check:  # ranges from dull scenes clip the street that it uses
+        needed = measure_ranges(weights.network, images([street(judge.trial.frame_size)]))
         ranges = {name: _spanning(*ranges[name], *needed[name]) for name in ranges}
+        if (found := judge(ranges, is_accurate)).ranges:
+            return found
+    some = measured[:: math.ceil(len(measured) / _SENSITIVITY_FRAMES)]
+    ranked, spared = by_sensitivity(weights.network, ranges, images(some)), 1
+    while spared < len(ranked) and not found.ranges:
+        found = judge({name: ranges[name] for name in ranked[spared:]}, is_accurate)
+        spared *= 2
+    return _with_layers_taken_back(found, ranges, judge, is_accurate)
 
-    def judge(ranges: Int8Ranges, is_accurate: Callable[[Segment], bool]) -> Calibration:
-        engine = engine_with(ranges)
-        with closing(Lane(engine, size_for)) as lane:
-            changed = {name: _changed(lane, judged[name], exact[name]) for name in cameras}
+
+class _Judge:
+    """Tries ranges on the frames that were kept aside."""
+
+    def __init__(
+        self,
+        weights: Weights,
+        cameras: Mapping[str, Sequence[Rgb]],
+        size_for: Callable[[Size], Size],
+        max_changed: float,
+    ) -> None:
+        self._weights, self._cameras, self._size_for = weights, cameras, size_for
+        self._max_changed, self.trial = max_changed, trial_job(size_for)
+        self.passed_self_check = False  # with the latest ranges
+        with closing(Lane(OpenVinoEngine(weights, "fp32"), size_for)) as lane:
+            self._exact = {
+                name: [lane.segment(rgb).mask for rgb in frames] for name, frames in cameras.items()
+            }
+
+    def __call__(self, ranges: Int8Ranges, is_accurate: Verdict = lambda _: True) -> Calibration:
+        engine = OpenVinoEngine(self._weights.with_int8_ranges(ranges), "int8")
+        self.passed_self_check = _passes_self_check(engine, self._weights, self.trial)
+        with closing(Lane(engine, self._size_for)) as lane:
+            changed = {
+                name: _changed(lane, frames, self._exact[name])
+                for name, frames in self._cameras.items()
+            }
             holds = (
-                max(changed.values()) <= max_changed
-                and _passes_self_check(engine, weights, trial)
+                self.passed_self_check
+                and max(changed.values()) <= self._max_changed
                 and is_accurate(lambda rgb: lane.segment(rgb).mask)
             )
         return Calibration(ranges if holds else {}, changed)
 
-    for fewer in ever_fewer(ranges):
-        if (found := judge(fewer, is_accurate)).ranges:
-            break
-    if not 1 < len(ranges) - len(found.ranges) <= _MOST_RETRIED:
-        return found
-    # The ranking is rough, and each layer that stays in float without need costs much time.
-    for name in sorted(ranges.keys() - found.ranges.keys()):
-        fewer = judge(fewer | {name: ranges[name]}, lambda _: True).ranges or fewer
-    faster = judge(fewer, is_accurate)
+
+def _with_layers_taken_back(
+    found: Calibration, every: Int8Ranges, judge: _Judge, is_accurate: Verdict
+) -> Calibration:
+    """The ranking is rough, and each layer that stays in float without need costs much time."""
+    ranges, spared = found.ranges, sorted(every.keys() - found.ranges.keys())
+    for name in spared if 1 < len(spared) <= _MOST_RETRIED else ():
+        ranges = judge(ranges | {name: every[name]}).ranges or ranges
+    faster = found if ranges == found.ranges else judge(ranges, is_accurate)
     return faster if faster.ranges else found
 
 

@@ -35,6 +35,18 @@ class Scores:
         return float(np.mean(list(self.iou.values())))
 
     @property
+    def has_labels(self) -> bool:
+        """Of any shared class."""
+        return bool(self.matrix[self._shared].any())
+
+    @property
+    def labelled_miou(self) -> float:
+        """For comparing two masks: in `miou`, one stray pixel of a class that the labels lack adds
+        an IoU of zero."""
+        is_labelled = dict(zip(self.names, self.matrix.sum(1), strict=True))
+        return float(np.mean([iou for name, iou in self.iou.items() if is_labelled[name]]))
+
+    @property
     def pixel_accuracy(self) -> float:
         """Of the pixels that are labelled with a shared class."""
         right = self.matrix.diagonal()[self._shared].sum()

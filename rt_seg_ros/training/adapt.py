@@ -26,10 +26,9 @@ from rt_seg_ros.training.teachers.fitting import fit_head
 from rt_seg_ros.training.teachers.kinds import DinoTeacher, Teacher, load_teacher
 from rt_seg_ros.training.teachers.lessons import with_undrawn_filled
 from rt_seg_ros.weights.card import Card
-from rt_seg_ros.weights.loading import weights_file
 
-# Shares of the time. The network trains for the rest.
-_LABELLING, _HEAD = 0.25, 0.12
+# Shares of the time; the network trains for the rest. More frames help it more than more steps.
+_LABELLING, _HEAD = 0.4, 0.12
 _FINISHING_SECONDS = 40  # for int8 ranges and scores
 _FRAMES = (10, 600)
 _FRESH_RATE_FACTOR = 5
@@ -54,9 +53,7 @@ def adapt(
     seconds, started = 60 * wish.minutes, time.monotonic()
     if wish.fresh and not wish.labelled:
         raise SettingError("--fresh learns its classes from your labels; add --labelled")
-    # By its path, a file that only lends its shape is not announced as being in use.
-    choice = str(weights_file(wish.model, wish.weights)) if wish.fresh else wish.weights
-    source = trainable_weights(wish.model, choice)
+    source = trainable_weights(wish.model, wish.weights, announce=not wish.fresh)
     finishing = min(_FINISHING_SECONDS, seconds / 3)
     run = Run(_recipe(wish, source.card), out, device, deadline=started + seconds - finishing)
     run.refuse_others_results()
@@ -106,7 +103,8 @@ def _recipe(wish: Adaptation, card: Card) -> Recipe:
 def _fitted(
     labelled: FrameSet, dino: Dino, start: DinoTeacher | None, run: Run, seconds: float
 ) -> DinoTeacher:
-    recipe = read_recipe("teacher", {"backbone": dino.name, "data": None, "classes": None})
+    ours_only = dict.fromkeys(["data", "leave_out", "classes"])
+    recipe = read_recipe("teacher", {"backbone": dino.name} | ours_only)
     recipe = replace(recipe, steps=min(recipe.steps, 30 * len(labelled.training.images)))
     for rgb in labelled.training.images:  # before the head's time starts to count
         dino.features_file(view_of(rgb, labelled.enlarge))

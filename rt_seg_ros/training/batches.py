@@ -58,7 +58,8 @@ class Batches(Dataset[Batch]):
         """While a GPU trains, the cores are free to prepare the next batches."""
         on_gpu = device.type == "cuda"
         cores = len(os.sched_getaffinity(0)) // int(os.environ.get("LOCAL_WORLD_SIZE", "1"))
-        workers = min(cores, _MAX_WORKERS) if on_gpu else 0
+        allowed = cv2.getNumThreads()  # --threads sets it; torchrun lowers only torch's
+        workers = min(cores, allowed, _MAX_WORKERS) if on_gpu else 0
         loader: Any = DataLoader(
             self,
             batch_size=None,

@@ -46,6 +46,9 @@ class Crops:
         warp, features = self._choose_warp(Size.of(label), size, spot, rng), torch.empty(0)
         if len(self._set.features):
             features = self._warp_features(self._set.features[index], warp, Size.of(label), size)
+        if dropout := self._recipe.feature_dropout:
+            kept = torch.from_numpy(rng.random(len(features)) >= dropout)
+            features *= kept[:, None, None] / (1 - dropout)
         image = cv2.warpAffine(image, warp, size, borderMode=cv2.BORDER_REPLICATE)
         label = cv2.warpAffine(
             label, warp, size, flags=cv2.INTER_NEAREST, borderMode=cv2.BORDER_REPLICATE

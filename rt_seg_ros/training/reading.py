@@ -1,7 +1,7 @@
 """From the `data` of a recipe to sets of frames."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 import cv2
@@ -30,7 +30,7 @@ def read_sets(recipe: Recipe, root: Path, teacher: Teacher | None, cache: Cache)
     for entry in recipe.data:
         path = root / entry.path
         if teacher is None or is_dataset(path):
-            sets.append(labelled_set(path, entry))
+            sets.append(labelled_set(path, entry, recipe.leave_out))
         else:
             images = pick_frames(open_footage(path), _FOOTAGE_FRAMES, recipe)
             sets.append(footage_set(images, path, entry, teacher, cache, recipe.teacher_confidence))
@@ -47,9 +47,9 @@ def pick_frames(footage: Footage, count: int, recipe: Recipe) -> list[Rgb]:
     return [shrunk(frame.rgb) for frame in varied_frames(footage, count)]
 
 
-def labelled_set(path: Path, entry: DataEntry) -> FrameSet:
+def labelled_set(path: Path, entry: DataEntry, leave_out: Collection[str] = ()) -> FrameSet:
     dataset = open_dataset(path, "train")
-    training, validation = dataset.load(), open_dataset(path, "val").load()
+    training, validation = dataset.load(leave_out=leave_out), open_dataset(path, "val").load()
     name = path.resolve().name
     return FrameSet(
         name, entry.credit or dataset.credit, training, validation, entry.share, entry.enlarge

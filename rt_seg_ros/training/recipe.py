@@ -41,10 +41,12 @@ class Recipe:
     compile: bool = False
 
     data: list[DataEntry] = setting([DataEntry()])
+    leave_out: list[str] = setting([])
     classes: str = setting("data", one_of=("data", "cityscapes", "weights"))
     teacher: str = ""
     teacher_confidence: float = setting(0.6, between=_SHARE)
     feature_weight: float = setting(0, between=(0, 100))
+    feature_dropout: float = setting(0, between=(0, 0.9))
 
     seed: int = setting(0, between=(0, 2**32 - 1))
     steps: int = setting(5000, between=_STEPS)
@@ -144,6 +146,9 @@ def _contradiction(recipe: Recipe) -> str | None:
         ),
         "feature_weight has no features to match; add a teacher": (
             recipe.feature_weight and not recipe.teacher
+        ),
+        "feature_dropout only serves a teacher's head; drop it": (
+            recipe.feature_dropout and recipe.model != TEACHER
         ),
         "other_camera_share and night_share add up to over 1; lower one": (
             recipe.other_camera_share + recipe.night_share > 1

@@ -15,8 +15,8 @@ from rt_seg_ros.weights.card import Card, OnnxWeights, Weights
 from rt_seg_ros.weights.loading import choose_weights
 
 
-def trainable_weights(model: str | None, choice: str) -> Weights:
-    weights = choose_weights(model or None, choice)
+def trainable_weights(model: str | None, choice: str, *, announce: bool = True) -> Weights:
+    weights = choose_weights(model or None, choice, announce=announce)
     if isinstance(weights, OnnxWeights):
         raise SettingError(f"{choice} is ONNX, which cannot train; use its checkpoint")
     return weights

@@ -86,14 +86,14 @@ class Validation:
                 print(f"{subject} {self.scores(after)[number].miou:.1f}")
                 continue
             was, now = _on_shared_classes(each, number, before, after)
-            if not (was.iou and now.iou):
+            if not was.has_labels:
                 print(f"{subject} {self.scores(after)[number].miou:.1f}; all its classes are new")
                 continue
-            print(f"{subject} {was.miou:.1f} before, {now.miou:.1f} after")
+            print(f"{subject} {was.labelled_miou:.1f} before, {now.labelled_miou:.1f} after")
             ious = self.scores(after)[number].iou
             if new := [f"{name} {ious[name]:.1f}" for name in now.left_out if name in ious]:
                 print(f"Not in that comparison, as the start lacks them: {', '.join(new)}")
-            if now.miou < was.miou:
+            if now.labelled_miou < was.labelled_miou:
                 log.warning(
                     "The result is worse on %s than the weights that it started from. Keep those, "
                     "or train for longer or on more frames",

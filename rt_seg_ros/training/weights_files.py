@@ -15,7 +15,6 @@ from rt_seg_ros.core.arrays import Mask, Rgb
 from rt_seg_ros.core.errors import EngineError
 from rt_seg_ros.core.safe_files import write_file
 from rt_seg_ros.evaluation.multi_scale import multi_scale_mask
-from rt_seg_ros.evaluation.scores import Scores
 from rt_seg_ros.segmenter import Segmenter
 from rt_seg_ros.training.augment import imitate_other_camera
 from rt_seg_ros.training.data import FrameSet
@@ -39,19 +38,19 @@ def write_and_score(
     """Scores are of the written files, as the node would run them. Returns the float one's mIoU."""
     recipe, weights = run.recipe, trained.without_training_heads()
     floats, bytes_ = run.out / "weights.safetensors", run.out / "weights_int8.safetensors"
-    outcomes = {}
+    outcomes, device = {}, str(run.device)
     if recipe.weights:
-        start = Segmenter(recipe.model or None, recipe.weights, device="cpu")
+        start = Segmenter(recipe.model or None, recipe.weights, device=device)
         outcomes["before"] = _outcome(start, validation)
 
     _save(weights, floats, bytes_)
     exact = outcomes["after"] = _outcome(
-        Segmenter(None, floats, device="cpu", precision="fp32"), validation
+        Segmenter(None, floats, device=device, precision="fp32"), validation
     )
     card = replace(weights.card, unsure_share=exact.unsure_share)
     ranges = _int8_ranges(bytes_, sets, validation)
     _save(Weights(weights.network, replace(card, int8_ranges=ranges)), floats, bytes_)
-    rounded = _outcome(Segmenter(None, bytes_, device="cpu"), validation)
+    rounded = _outcome(Segmenter(None, bytes_, device="cpu" if ranges else device), validation)
 
     scored = [(floats, exact), (bytes_, rounded)]
     if recipe.score_scales != [1] or recipe.score_window or recipe.score_mirrored:
@@ -106,6 +105,11 @@ def _rows(weights: str, outcome: Outcome, validation: Validation) -> list[dict[s
 
 
 def _int8_ranges(file: Path, sets: Sequence[FrameSet], validation: Validation) -> Int8Ranges:
+    try:
+        from rt_seg_ros.deploy.calibration import calibrate
+    except ImportError as error:
+        log.warning("The weights get no int8 ranges: %s; `rt-seg calibrate` can add them", error)
+        return {}
     # Against the same file: no layer that stays in float gets its unrounded kernel back.
     exact = _outcome(Segmenter(None, file, device="cpu", precision="fp32"), validation)
     weights = load_weights(file)
@@ -113,23 +117,13 @@ def _int8_ranges(file: Path, sets: Sequence[FrameSet], validation: Validation) -
     def is_accurate(segment: Callable[[Rgb], Mask]) -> bool:
         rounded = validation.run(lambda rgb, _: segment(rgb), weights.card.classes)
         pairs = zip(validation.scores(exact), validation.scores(rounded), strict=True)
-        return all(
-            _labelled_miou(was) - _labelled_miou(now) <= _INT8_MAY_COST for was, now in pairs
-        )
+        return all(was.labelled_miou - now.labelled_miou <= _INT8_MAY_COST for was, now in pairs)
 
     try:
-        from rt_seg_ros.deploy.calibration import calibrate  # needs OpenVINO
-
         return calibrate(weights, _calibration_frames(sets), is_accurate=is_accurate).ranges
-    except (ImportError, EngineError) as error:
+    except EngineError as error:
         log.warning("The weights get no int8 ranges: %s", error)
         return {}
-
-
-def _labelled_miou(scores: Scores) -> float:
-    """One stray pixel of a class that the labels lack would add an IoU of zero."""
-    labelled = dict(zip(scores.names, scores.matrix.sum(1), strict=True))
-    return fmean(iou for name, iou in scores.iou.items() if labelled[name])
 
 
 def _calibration_frames(sets: Sequence[FrameSet]) -> dict[str, list[Rgb]]:

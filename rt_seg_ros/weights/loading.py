@@ -24,11 +24,13 @@ def load_model(path: str | Path) -> Network:
     return load_weights(Path(path).expanduser()).network
 
 
-def choose_weights(model: str | None, choice: str | Path | None) -> Weights:
+def choose_weights(
+    model: str | None, choice: str | Path | None, *, announce: bool = True
+) -> Weights:
     """`choice` is unset for the bundled file, a catalogue name, or a file that holds `model`."""
     weights = load_weights(weights_file(model, choice))
     found = weights.card.model
-    if bundled_files.is_bundled(choice):
+    if announce and bundled_files.is_bundled(choice):
         bundled_files.announce()
     if model not in (None, found) and not isinstance(weights, OnnxWeights):  # any model runs ONNX
         raise WeightsError(f"weights {choice} hold {found}, not {model}; set model to {found}")

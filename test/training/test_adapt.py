@@ -48,7 +48,7 @@ def short_recipes(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     small = {"steps": 40, "warmup_steps": 2, "crop_width": 64, "crop_height": 64, "batch_size": 4}
     small |= {"other_camera_share": 0, "learning_rate": 0.01, "label_stride": 2}
-    for name in ("adapt", "teacher"):
+    for name in ("adapt", "teacher", "roads"):
         (tmp_path / "config").mkdir(exist_ok=True)
         ours = yaml.safe_load(find_recipe(name).read_text())
         (tmp_path / f"config/train_{name}.yaml").write_text(yaml.safe_dump(ours | small))
@@ -205,6 +205,18 @@ def test_a_worse_result_is_called_worse(capsys, caplog):
     validation.announce(before, after)
     assert "100.0 before, 25.0 after" in capsys.readouterr().out
     assert "The result is worse" in caplog.text
+
+
+def test_one_stray_pixel_does_not_make_a_better_result_worse(capsys, caplog):
+    truth = [ROAD] * 50 + [SKY] * 50
+    validation = Validation([one_row(truth, CITYSCAPES)])
+    before, after = (
+        validation.run(lambda *_, ids=ids: np.array([ids], np.uint8), CITYSCAPES)
+        for ids in ([SKY] * 5 + truth[5:], [TRUCK, *truth[1:]])
+    )
+    validation.announce(before, after)
+    assert "90.5 before, 99.0 after" in capsys.readouterr().out
+    assert "worse" not in caplog.text
 
 
 def test_the_bundled_teacher_sees_road_and_sky(street, tmp_path):

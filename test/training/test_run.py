@@ -11,12 +11,15 @@ import yaml
 from rt_seg_ros import Segmenter
 from rt_seg_ros.cli.main import main
 from rt_seg_ros.core.errors import InputError, SettingError
+from rt_seg_ros.core.safe_files import write_file
 from rt_seg_ros.images.files import write_image
 from rt_seg_ros.sources.datasets.layouts import open_dataset
 from rt_seg_ros.training.batches import Batches
 from rt_seg_ros.training.checkpoints import read_state
 from rt_seg_ros.training.processes import Processes
+from rt_seg_ros.training.reading import read_sets
 from rt_seg_ros.training.recipe import Recipe
+from rt_seg_ros.training.teachers.cache import Cache
 from support import ROAD, SKY, needs_cuda, run_verb
 from training_support import frame_set, start_training
 
@@ -36,6 +39,11 @@ LATER_KEYS = """data classes teacher teacher_confidence feature_weight frame_pix
 settling_share score_size"""
 
 
+def as_png(mask):
+    """Our own encoder needs a library that scripts/gpu does without."""
+    return cv2.imencode(".png", mask)[1].tobytes()
+
+
 @pytest.fixture
 def data(tmp_path):
     """Bright sky (CamVid's 0) over dark road (3), with the horizon at several heights."""
@@ -45,7 +53,7 @@ def data(tmp_path):
             label[:horizon] = 0
             image = cv2.cvtColor(220 - 50 * label, cv2.COLOR_GRAY2RGB)
             write_image(tmp_path / "data" / split / f"{horizon}.png", image)
-            write_image(tmp_path / "data" / f"{split}annot" / f"{horizon}.png", label)
+            write_file(tmp_path / "data" / f"{split}annot" / f"{horizon}.png", as_png(label))
     return tmp_path / "data"
 
 
@@ -138,6 +146,14 @@ def test_each_process_gets_its_own_share(data):
     assert not torch.equal(first, second)
     with pytest.raises(SettingError, match="cannot be shared by 3 processes"):
         Batches([frame_set(frames)], frames.classes, recipe, Processes(0, 3))
+
+
+def test_frames_that_the_recipe_leaves_out_are_not_even_read(data):
+    (data / "trainannot/24.png").write_text("no image")
+    recipe = Recipe(leave_out=["24", "28", "of another set"])
+    (frames,) = read_sets(recipe, data, None, Cache(data / "cache"))
+    assert [(label == SKY).sum() // 96 for label in frames.training.labels] == [32, 40]
+    assert len(frames.validation.labels) == 1
 
 
 @needs_cuda

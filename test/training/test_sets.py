@@ -71,6 +71,17 @@ def test_features_follow_the_crop_through_every_flip_and_zoom():
         assert np.abs(crop.features[0].numpy() - expected).mean() < 0.5
 
 
+def test_dropout_hides_whole_channels_of_a_crop_and_keeps_their_mean():
+    stored = np.ones((5, 5, 2000), np.float32)
+    frames = frame_set(plain(ROAD, CITYSCAPES), features=[stored])
+    crops = Crops(frames, Recipe(model="teacher", feature_dropout=0.25), 8)
+    features = crops.draw(Size(32, 32), np.random.default_rng(0)).features.flatten(1)
+    assert torch.equal((features == 0).any(1), (features == 0).all(1))
+    assert (features == 0).float().mean() == pytest.approx(0.25, abs=0.03)
+    assert features.mean() == pytest.approx(1, abs=0.04)
+    assert stored.min() == stored.max() == 1
+
+
 def test_night_darkens_the_sky_below_the_lit_road():
     frame, is_sky = sky_over_road(32)
     frame[~is_sky] = 160

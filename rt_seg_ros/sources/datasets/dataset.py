@@ -2,7 +2,7 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -74,14 +74,19 @@ class Dataset(Footage):
             else:
                 yield frame, np.full(frame.rgb.shape[:2], UNLABELLED, np.uint8)
 
-    def load(self, bytes_in_memory: int = _BYTES_IN_MEMORY) -> LabelledFrames:
+    def load(
+        self, bytes_in_memory: int = _BYTES_IN_MEMORY, leave_out: Collection[str] = ()
+    ) -> LabelledFrames:
         """Reads every file, and names all that are faulty."""
         if len(self.label_set.classes) < 2:
             raise InputError(
                 f"{self.label_set.name} has fewer than two classes, and undrawn pixels are "
                 "unlabelled; add a class named background in the labelling tool"
             )
-        names, faults = sorted(self._images.keys() & self.labels.keys()), self._unpaired()
+        paired, faults = self._images.keys() & self.labels.keys(), self._unpaired()
+        names = sorted(paired - {*leave_out})
+        if len(names) < len(paired):
+            log.info("Leaving out %d frames that leave_out names", len(paired) - len(names))
         images = _PartlyInMemory(names, self._image)
         labels = _PartlyInMemory(names, self._class_ids)
         for name in tqdm(names, "Checking", unit="frame", leave=False, delay=5):
@@ -94,7 +99,7 @@ class Dataset(Footage):
             if (bytes_in_memory := bytes_in_memory - image.nbytes - label.nbytes) >= 0:
                 images.kept[name], labels.kept[name] = image, label
         _raise_all(faults)
-        if undrawn := len(self._images) - len(names):
+        if undrawn := len(self._images) - len(paired):
             log.info("Leaving out %d images on which nothing is drawn", undrawn)
         return LabelledFrames(images, labels, self.label_set.classes)
 

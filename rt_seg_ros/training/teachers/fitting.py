@@ -35,7 +35,7 @@ def fit_head(
     learning = DinoTeacher(head, HeadCard(dino.name, classes, {}), dino)
 
     def predict(rgb: Rgb, frame_set: FrameSet) -> Mask:
-        return ids[learning.frame_logits(rgb, frame_set.enlarge).max(0).indices.numpy()]
+        return ids[learning.frame_logits(rgb, frame_set.enlarge).max(0).indices.cpu().numpy()]
 
     trainer = run.train(
         HeadLearner(head, classes), sets, lambda: validation.miou(validation.run(predict, classes))

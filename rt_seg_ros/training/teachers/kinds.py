@@ -36,9 +36,9 @@ class Teacher(ABC):
 
     @torch.no_grad()
     def frame_logits(self, rgb: Rgb, enlarge: float) -> Tensor:
-        """Classes x height x width, on the CPU."""
+        """Classes x height x width, on the teacher's device."""
         logits = self._logits(rgb, enlarge).float().contiguous()
-        return F.interpolate(logits, rgb.shape[:2], mode="bilinear")[0].cpu()
+        return F.interpolate(logits, rgb.shape[:2], mode="bilinear")[0]
 
     @abstractmethod
     def _logits(self, rgb: Rgb, enlarge: float) -> Tensor:

@@ -31,8 +31,9 @@ def model_labelled(
     ids = np.array([each.id for each in teacher.classes], np.uint8)
 
     def label(rgb: Rgb) -> Mask:
-        sureness, winners = teacher.frame_logits(rgb, enlarge).softmax(0).max(0)
-        return np.where(sureness.numpy() >= confidence, ids[winners.numpy()], np.uint8(UNLABELLED))
+        best = teacher.frame_logits(rgb, enlarge).softmax(0).max(0)
+        sureness, winners = (each.cpu().numpy() for each in best)
+        return np.where(sureness >= confidence, ids[winners], np.uint8(UNLABELLED))
 
     settings = teacher.identity, enlarge, confidence
     files = (cache.file(partial(label, rgb), rgb, *settings) for rgb in _shown(images, "Labelling"))
@@ -53,7 +54,7 @@ def with_finer_labels(frame_set: FrameSet, teacher: Teacher, cache: Cache) -> Fr
     ids = {each.name: each.id for each in classes}
 
     def refine(rgb: Rgb, label: Mask) -> Mask:
-        logits, finer = teacher.frame_logits(rgb, frame_set.enlarge).numpy(), label.copy()
+        logits, finer = teacher.frame_logits(rgb, frame_set.enlarge).cpu().numpy(), label.copy()
         for each in coarse:
             names, region = [each.name, *each.covers], label == each.id
             winners = logits[[channels[name] for name in names]][:, region].argmax(0)

@@ -1,20 +1,11 @@
-# The second stage of the bundled DUC-HDC weights, after duc_hdc_camvid.
-based_on: stdc1
-model: duc_hdc
-variant:  # a slimmer pyramid, as its outputs grow with the number of classes
-  depth: 18
-  form: imagenet
-  output_stride: 16
-  dilation: rf
-  width: 128
-  aspp_rates: [1, 2, 4]
-  cell: 4
-weights: ""
-backbone: duc_hdc_camvid/weights.safetensors
-steps: 1200
-validate_every: 1200
-frozen_stages: 2
-feature_weight: 0  # its backbone has seen ImageNet
+# The second stage of the bundled DUC-HDC weights.
+based_on: duc_hdc_start
+variant: {}
+backbone: ""
+weights: duc_hdc_start/weights.safetensors
+seed: 1
+steps: 2686
 
-learning_rate: 0.0025
-backbone_rate_factor: 0.3
+learning_rate: 0.002
+decay_share: 0.9
+batch_size: 24

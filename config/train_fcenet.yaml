@@ -1,11 +1,8 @@
-# The second stage of the bundled FCENet weights, after fcenet_camvid.
-based_on: stdc1
-model: fcenet
-variant: {}
-weights: fcenet_camvid/weights.safetensors
-steps: 2000
-validate_every: 2000
-compile: true  # a third faster; needs a C++ compiler
+# The second stage of the bundled FCENet weights.
+based_on: fcenet_start
+weights: fcenet_start/weights.safetensors
+seed: 1
+steps: 1658
 
-learning_rate: 0.007
-weight_decay: 0.04
+learning_rate: 0.004
+decay_share: 0.9

@@ -1,4 +1,4 @@
-# The first stage of the bundled weights, on CamVid alone. docs/training.md explains each key.
+# Trains on CamVid alone, on a CPU. docs/training.md explains each key.
 model: fcenet
 compile: true  # a third faster; needs a C++ compiler
 seed: 0

@@ -1,12 +1,10 @@
-# The second stage of the bundled GFF weights, after gff_camvid.
-based_on: stdc1
-model: gff
+# The second stage of the bundled GFF weights.
+based_on: gff_start
 variant: {}
-weights: gff_camvid/weights.safetensors
-steps: 1300
-validate_every: 1300
-frozen_stages: 2
-feature_weight: 0  # its backbone has seen ImageNet
+backbone: ""
+weights: gff_start/weights.safetensors
+seed: 1
+steps: 2173
 
-learning_rate: 0.0025
-backbone_rate_factor: 0.3
+learning_rate: 0.002
+decay_share: 0.9

@@ -1,12 +1,11 @@
-# The second stage of the bundled ICNet weights, after icnet_camvid.
-based_on: stdc1
-model: icnet
+# The second stage of the bundled ICNet weights.
+based_on: icnet_start
 variant: {}
-weights: icnet_camvid/weights.safetensors
-steps: 1700
-validate_every: 1700
-frozen_stages: 2
-feature_weight: 0  # its backbone has seen ImageNet
+backbone: ""
+weights: icnet_start/weights.safetensors
+seed: 1
+steps: 2353
 
-learning_rate: 0.0025
-backbone_rate_factor: 0.3
+learning_rate: 0.002
+decay_share: 0.9
+batch_size: 24

@@ -1,4 +1,4 @@
-# The first stage of the bundled weights, on CamVid alone. docs/training.md explains each key.
+# Trains on CamVid alone, on a CPU. docs/training.md explains each key.
 model: icnet
 variant: {depth: 18, form: imagenet, width: 96, pooling_width: 96, auxiliary_heads: true}
 backbone: timm/resnet18.a1_in1k

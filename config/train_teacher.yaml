@@ -1,7 +1,7 @@
 # The recipe of the bundled teacher's head. docs/training.md explains each key.
+based_on: roads
 model: teacher
 backbone: facebook/dinov2-small
-classes: cityscapes
 data:
   - path: camvid
     share: 0.3
@@ -14,8 +14,9 @@ data:
     share: 0.35
     enlarge: 3  # its training frames are 128x72
     credit: BDD100K, labelled by Yu et al.; for educational, research and not-for-profit use
-steps: 1400
-validate_every: 1400
+feature_dropout: 0.3  # about two points on a camera that the head has not seen
+steps: 1800  # more fit these cameras better, and others worse
+validate_every: 1800
 
 learning_rate: 0.004
 weight_decay: 0.2
@@ -32,4 +33,4 @@ frame_pixels: 300000
 min_scale: 0.92
 max_scale: 1.08
 rare_class_share: 0.4
-other_camera_share: 0.3
+other_camera_share: 0.5

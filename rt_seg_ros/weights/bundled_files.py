@@ -26,10 +26,10 @@ class Bundled(NamedTuple):
 BUNDLED = (
     Bundled("stdc1", "bundled", "stdc1", (69.8, 56.1, 49.7)),
     Bundled("stdc1", "fast", "stdc1_fast", (66.0, 54.1, 47.5)),
-    Bundled("icnet", "bundled", "icnet", (67.7, 50.2, 46.9)),
-    Bundled("duc_hdc", "bundled", "duc_hdc", (69.2, 56.1, 49.2)),
-    Bundled("gff", "bundled", "gff", (73.4, 59.9, 49.5)),
-    Bundled("fcenet", "bundled", "fcenet", (67.9, 51.1, 43.8)),
+    Bundled("icnet", "bundled", "icnet", (69.7, 51.3, 48.6)),
+    Bundled("duc_hdc", "bundled", "duc_hdc", (72.6, 58.7, 50.3)),
+    Bundled("gff", "bundled", "gff", (72.5, 56.0, 56.2)),
+    Bundled("fcenet", "bundled", "fcenet", (68.6, 52.3, 45.6)),
 )
 
 
@@ -41,11 +41,12 @@ def is_bundled(choice: str | Path | None) -> bool:
 def find(model: str, choice: str | Path | None) -> Path:
     """The file for a `choice` that `is_bundled`."""
     name = str(choice or "bundled")
-    for each in BUNDLED:
-        if (each.model, each.name) == (model, name):
-            return each.path
-    if name == "fast":
-        raise WeightsError(f"weights fast hold stdc1, not {model}; set model to stdc1")
+    paths = {each.model: each.path for each in BUNDLED if each.name == name}
+    if model in paths:
+        return paths[model]
+    if name != "bundled":
+        held = " or ".join(paths)
+        raise WeightsError(f"weights {name} hold {held}, not {model}; set model to {held}")
     download = "cityscapes, which downloads once, or to " if entries_of(model) else ""
     raise WeightsError(
         f"{model} has no bundled weights; set `weights` to {download}the result of "

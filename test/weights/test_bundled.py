@@ -29,6 +29,7 @@ def validate(bundled, precision):
     with Segmenter(bundled.model, bundled.name, device="cpu", precision=precision) as segmenter:
         for frames in map(frames_of, CAMERAS):
             masks = [each.mask for each in segmenter.stream(frames.images)]
+            assert segmenter.engine.precision == precision
             yield masks, score(frames, masks, segmenter.classes, CAMVID).miou
 
 
@@ -50,7 +51,7 @@ def test_int8_holds_at_other_sizes(bundled, size, street):
         for precision in ("int8", "fp32")
     )
     assert (rounded != exact).mean() <= 0.02
-    if size == (320, 184) or bundled.model in ("stdc1", "fcenet"):  # others dislike the stretching
+    if size == (320, 184) or bundled.model != "gff":  # the model card has its weakness
         assert_road_and_sky(rounded)
 
 
@@ -108,6 +109,14 @@ def right_at_night(segmenter):
         for class_id, rows, columns in regions:
             shares[class_id].append(share_of(mask, class_id, rows=rows, columns=columns))
     return {class_id: np.mean(each) for class_id, each in shares.items()}
+
+
+@pytest.mark.parametrize("bundled", BUNDLED, ids=lambda each: each.recipe)
+def test_a_bonnet_is_no_person_or_two_wheeler(bundled):
+    """Some of BDD100K's masks say that it is."""
+    with Segmenter(bundled.model, bundled.name) as segmenter:
+        bottoms = [each.mask[-100:] for each in segmenter.stream(frames_of("bdd").images)]
+    assert np.isin(bottoms, (11, 12, 17, 18)).mean() < 0.002
 
 
 def test_the_night_is_understood(segmenter):

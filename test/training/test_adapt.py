@@ -112,6 +112,8 @@ def test_a_hub_model_teaches_from_footage_alone_and_the_run_resumes(tmp_path, ca
 
 
 def test_a_fresh_network_learns_a_new_class_from_labels_and_dino_alone(tmp_path):
+    recipe = tmp_path / "config/train_adapt.yaml"  # from nothing, it needs more steps
+    recipe.write_text(yaml.safe_dump(yaml.safe_load(recipe.read_text()) | {"steps": 150}))
     config = transformers.Dinov2Config(hidden_size=16, num_hidden_layers=2, num_attention_heads=1)
     transformers.Dinov2Model(config).save_pretrained(tmp_path / "dino")
     assert adapt("--fresh", "--labelled=labels", "--teacher=dino") == 0

@@ -1,6 +1,7 @@
 # What `rt-seg adapt` trains with. It sets the start, the teacher and the steps.
 weights: bundled
 classes: weights
+start_share: 0.3
 teacher: bundled
 teacher_confidence: 0.45
 feature_weight: 1.5

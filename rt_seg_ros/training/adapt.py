@@ -93,7 +93,7 @@ def _recipe(wish: Adaptation, card: Card) -> Recipe:
     if growth > 1:
         log.info("The result's default input size grows from %s to %s", card.scored_size, size)
     recipe = replace(recipe, frame_pixels=math.prod(size), score_size=str(size))
-    recipe = replace(recipe, classes="data") if wish.labelled else recipe
+    recipe = replace(recipe, classes="data", start_share=0) if wish.labelled else recipe
     if not wish.fresh:
         return recipe
     rate = recipe.learning_rate * _FRESH_RATE_FACTOR

@@ -35,6 +35,7 @@ class Recipe:
     variant: dict[str, Any] = setting({})
     backbone: str = ""
     weights: str = ""
+    start_share: float = setting(0, between=(0, 0.9))
     frozen_stages: int = setting(0, between=(0, 5))
     frozen_statistics: bool = False
     mixed_precision: bool = True
@@ -143,6 +144,9 @@ def _contradiction(recipe: Recipe) -> str | None:
         "data is empty; list a path, or drop the key": not recipe.data,
         "classes are those of the weights, but there are none; add weights": (
             recipe.classes == "weights" and not recipe.weights
+        ),
+        "start_share needs the start's own classes; set classes to weights": (
+            recipe.start_share and recipe.classes != "weights"
         ),
         "feature_weight has no features to match; add a teacher": (
             recipe.feature_weight and not recipe.teacher

@@ -1,9 +1,11 @@
 """A training run, from a recipe and its data to weights files."""
 
+import copy
 import logging
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
+from statistics import fmean
 
 import torch
 
@@ -12,6 +14,7 @@ from rt_seg_ros.core.classes import UNLABELLED, Classes
 from rt_seg_ros.core.errors import SettingError
 from rt_seg_ros.core.sizes import Size, parse_size
 from rt_seg_ros.engines.reference import reference_mask
+from rt_seg_ros.training.blending import blend
 from rt_seg_ros.training.data import FrameSet, credits
 from rt_seg_ros.training.learners import Student
 from rt_seg_ros.training.loop import Run
@@ -85,10 +88,19 @@ def train_network(
         validation.draw({"so far": outcome}, run.out / "samples.png")
         return validation.miou(outcome)
 
+    def comparable_score() -> float:
+        weights.network.eval()
+        return fmean(
+            each.labelled_miou for each in validation.scores(validation.run(predict, classes))
+        )
+
+    start = copy.deepcopy(weights.network.state_dict()) if recipe.start_share else None
     channels = sets[0].features[0].shape[-1] if sets[0].features else 0
     trainer = run.train(Student(weights, channels), sets, validate)
     if not run.processes.leads:
         return
+    if start:
+        blend(weights.network, start, recipe.start_share, comparable_score)
     made_from = {"data": credits(sets), "recipe": asdict(trainer.recipe)}
     made_from |= {"teacher": teacher.provenance} if teacher else {}
     card = replace(weights.card, provenance=made_from | weights.card.provenance)

@@ -29,6 +29,7 @@ _MAY_CHANGE_ON_RESUME = (
     "validate_every",
     "mixed_precision",
     "compile",
+    "start_share",
     "score_",
 )
 

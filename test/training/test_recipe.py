@@ -63,6 +63,7 @@ def test_recipes_as_people_save_them(tmp_path, encoding):
         ("based_on: r.yaml", "r.yaml is based on itself"),
         ("feature_weight: 1", "add a teacher"),
         ("feature_dropout: 0.3", "only serves a teacher's head"),
+        ("start_share: 0.3", "set classes to weights"),
         ("score_size: 640", "score_size in .* is '640'"),
         ("based_on: stdc", "recipe stdc is not a file; give one, or a name: adapt, "),
     ],

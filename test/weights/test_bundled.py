@@ -51,8 +51,7 @@ def test_int8_holds_at_other_sizes(bundled, size, street):
         for precision in ("int8", "fp32")
     )
     assert (rounded != exact).mean() <= 0.02
-    if size == (320, 184) or bundled.model != "gff":  # the model card has its weakness
-        assert_road_and_sky(rounded)
+    assert_road_and_sky(rounded)
 
 
 def test_the_files_are_small():

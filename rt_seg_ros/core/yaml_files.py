@@ -10,7 +10,7 @@ from rt_seg_ros.core.limits import MAX_NESTING, MAX_YAML_BYTES, MAX_YAML_VALUES
 
 
 def read_mapping(path: Path, *, as_text: bool = False) -> dict[Any, Any]:
-    """`as_text` leaves every key and value a string, so that 010 is not taken for octal."""
+    """`as_text` leaves every key and value a string."""
     with path.open("rb") as file:
         text = file.read(MAX_YAML_BYTES + 1)
     if len(text) > MAX_YAML_BYTES:
@@ -66,4 +66,10 @@ class _TextLoader(_Strict, yaml.BaseLoader):
 
 
 class _TypedLoader(_Strict, yaml.SafeLoader):
-    pass
+    def _number_or_name(self, node: Any) -> int | str:
+        """YAML would make 83 of a frame named 000123. A field for numbers still reads the text."""
+        number = self.construct_yaml_int(node)
+        return number if str(number) == node.value else node.value
+
+
+_TypedLoader.add_constructor("tag:yaml.org,2002:int", _TypedLoader._number_or_name)

@@ -1,5 +1,6 @@
 """From the `data` of a recipe to sets of frames."""
 
+import logging
 import math
 from collections.abc import Collection, Sequence
 from pathlib import Path
@@ -24,8 +25,11 @@ _FOOTAGE_FRAMES = 1000
 _KEPT_PIXELS = 10**6  # of a frame, unless the recipe trains on more
 _HELD_OUT_AT_MOST = 16
 
+log = logging.getLogger(__name__)
+
 
 def read_sets(recipe: Recipe, root: Path, teacher: Teacher | None, cache: Cache) -> list[FrameSet]:
+    _warn_of_unknown_names(recipe, root)
     sets = []
     for entry in recipe.data:
         path = root / entry.path
@@ -35,6 +39,19 @@ def read_sets(recipe: Recipe, root: Path, teacher: Teacher | None, cache: Cache)
             images = pick_frames(open_footage(path), _FOOTAGE_FRAMES, recipe)
             sets.append(footage_set(images, path, entry, teacher, cache, recipe.teacher_confidence))
     return sets
+
+
+def _warn_of_unknown_names(recipe: Recipe, root: Path) -> None:
+    unknown = set(recipe.leave_out)
+    for entry in recipe.data:
+        if unknown and is_dataset(root / entry.path):
+            unknown -= set(open_dataset(root / entry.path, "train").names)
+    if unknown:
+        log.warning(
+            "%d names in leave_out match no training frame, such as %s; give them no suffix",
+            len(unknown),
+            min(unknown),
+        )
 
 
 def pick_frames(footage: Footage, count: int, recipe: Recipe) -> list[Rgb]:

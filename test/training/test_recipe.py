@@ -45,6 +45,15 @@ def test_recipes_as_people_save_them(tmp_path, encoding):
     assert read_recipe(tmp_path / "r.yaml") == Recipe(learning_rate=0.001, steps=2000)
 
 
+def test_names_that_look_like_numbers_stay_as_typed(tmp_path):
+    (tmp_path / "r.yaml").write_text(
+        "leave_out: [000123, 20240101_1200, 12]\ndata: [{path: 0001}]\nsteps: 1_000\nseed: 010"
+    )
+    recipe = read_recipe(tmp_path / "r.yaml")
+    assert recipe.leave_out == ["000123", "20240101_1200", "12"]
+    assert (recipe.data[0].path, recipe.steps, recipe.seed) == ("0001", 1000, 10)
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [

@@ -148,12 +148,13 @@ def test_each_process_gets_its_own_share(data):
         Batches([frame_set(frames)], frames.classes, recipe, Processes(0, 3))
 
 
-def test_frames_that_the_recipe_leaves_out_are_not_even_read(data):
+def test_frames_that_the_recipe_leaves_out_are_not_even_read(data, caplog):
     (data / "trainannot/24.png").write_text("no image")
     recipe = Recipe(leave_out=["24", "28", "of another set"])
     (frames,) = read_sets(recipe, data, None, Cache(data / "cache"))
     assert [(label == SKY).sum() // 96 for label in frames.training.labels] == [32, 40]
     assert len(frames.validation.labels) == 1
+    assert "2 names in leave_out match no training frame, such as 28" in caplog.text
 
 
 @needs_cuda

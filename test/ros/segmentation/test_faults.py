@@ -70,10 +70,20 @@ def test_a_failed_or_hung_engine_never_keeps_the_node_up(
     assert "Traceback" not in node.log
 
 
+# Otherwise it could finish starting before the peer has discovered it.
+NEVER_LOADS = """
+import time
+from rt_seg_ros import Segmenter
+from rt_seg_ros.ros.segmentation import main
+Segmenter.__init__ = lambda *_, **__: time.sleep(999)
+main.main()
+"""
+
+
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_during_start_up_ends_it_cleanly(peer, tmp_path, number):
     health, earlier = peer.watch_health(), set(Path("/dev/shm").iterdir())
-    with running(node_command(), tmp_path) as node:
+    with running([sys.executable, "-c", NEVER_LOADS, *node_command()[1:]], tmp_path) as node:
         peer.wait_for(lambda: health["segmentation"])
         mapped = Path(f"/proc/{node.process.pid}/maps").read_text()
         segments = {path for path in Path("/dev/shm").iterdir() if str(path) in mapped} - earlier

@@ -60,6 +60,8 @@ def test_every_cloud_under_load_is_published_or_counted(peer, tmp_path):
     rig = Painter(peer, "/load")
     with running(rig.command(f"lidar_to_camera:={FORWARD}"), tmp_path) as node:
         rig.paints([3, 4, 255, 255], rig.usual)
+        # The latest report may still be of the silence before the first cloud.
+        peer.wait_for(lambda: int(rig.health("lidar_painter").get("clouds_published", 0)))
         rig.says(ERROR, "no cloud for", lambda: None)
         before, logged = rig.health("lidar_painter"), len(node.log)
         node.process.send_signal(signal.SIGSTOP)

@@ -8,4 +8,5 @@ steps: 2686
 
 learning_rate: 0.002
 decay_share: 0.9
+frame_pixels: 95890  # as the bundled file has it; see docs/model-card.md before you train
 batch_size: 24

@@ -8,3 +8,4 @@ steps: 2173
 
 learning_rate: 0.002
 decay_share: 0.9
+frame_pixels: 95890  # as the bundled file has it; see docs/model-card.md before you train

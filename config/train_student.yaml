@@ -33,7 +33,7 @@ label_stride: 2
 batch_size: 32
 crop_width: 384
 crop_height: 256
-frame_pixels: 95890
+frame_pixels: 300000
 min_scale: 0.7
 max_scale: 1.6
 rare_class_share: 0.45

@@ -5,7 +5,14 @@ from colorsys import hsv_to_rgb
 from pathlib import Path
 from typing import Any
 
-from rt_seg_ros.core.classes import CITYSCAPES, IGNORE, UNLABELLED, Classes, SegmentClass
+from rt_seg_ros.core.classes import (
+    CITYSCAPES,
+    IGNORE,
+    ROAD_SCENE,
+    UNLABELLED,
+    Classes,
+    SegmentClass,
+)
 from rt_seg_ros.core.errors import SettingError
 from rt_seg_ros.core.label_sets import LabelSet
 
@@ -85,6 +92,6 @@ def as_entries(classes: Classes) -> list[dict[str, Any]]:
 
 
 def default_color(name: str, position: int) -> Color:
-    """Cityscapes' for its classes; otherwise hues a golden angle apart."""
+    """The usual one for a class of ours; otherwise hues a golden angle apart."""
     red, green, blue = (round(255 * part) for part in hsv_to_rgb(position * 0.382 % 1, 0.75, 0.95))
-    return {each.name: each.color for each in CITYSCAPES}.get(name, (red, green, blue))
+    return {each.name: each.color for each in ROAD_SCENE}.get(name, (red, green, blue))

@@ -41,6 +41,11 @@ CITYSCAPES: Classes = (
     SegmentClass(18, "bicycle", (119, 11, 32)),
 )
 
+# Anything in the way that is of no other class. It lies beside 255, so that users' own classes
+# still count from 19.
+OBSTACLE = SegmentClass(254, "obstacle", (255, 110, 0))
+ROAD_SCENE: Classes = (*CITYSCAPES, OBSTACLE)  # those of the bundled weights
+
 _CAMVID_COVERS = {
     "road": (),
     "sidewalk": (),

@@ -8,11 +8,12 @@ from pathlib import Path
 from weakref import WeakSet
 
 import cv2
+import numpy as np
 import torch
 
-from rt_seg_ros.core.arrays import Rgb
+from rt_seg_ros.core.arrays import Floats, Rgb
 from rt_seg_ros.core.errors import SettingError
-from rt_seg_ros.core.sizes import Sides
+from rt_seg_ros.core.sizes import Sides, Size
 from rt_seg_ros.engines.base import Engine, Segmentation
 from rt_seg_ros.engines.choice import EngineChoice
 from rt_seg_ros.engines.lane import Lane
@@ -20,6 +21,8 @@ from rt_seg_ros.engines.selection import candidates
 from rt_seg_ros.engines.self_check import trial_job
 from rt_seg_ros.weights.input_sizes import InputSizes
 from rt_seg_ros.weights.loading import choose_weights
+
+_SMALLEST_PROBABILITY = 1e-7  # keeps its logarithm finite
 
 
 class Segmenter:
@@ -70,6 +73,21 @@ class Segmenter:
     def __call__(self, rgb: Rgb, *, confidence: bool = False) -> Segmentation:
         """Segment one HxWx3 uint8 frame of any size."""
         return self._lane.segment(rgb, confidence=confidence)
+
+    def logits(self, rgb: Rgb) -> Floats:
+        """Rows x columns x channels, at the head's own resolution; see `card.class_ids`.
+
+        Their softmax gives the probabilities. A network that gives only labels is sure of each.
+        """
+        if self.card.resized == "logits":
+            return self._lane.scores(rgb)
+        if self.card.resized == "probabilities":
+            probabilities = self._lane.scores(rgb)
+        else:
+            mask, size = self(rgb).mask, self.input_size_for(Size.of(rgb))
+            labels = cv2.resize(mask, size, interpolation=cv2.INTER_NEAREST_EXACT)
+            probabilities = (labels[..., None] == self.card.class_ids).astype(np.float32)
+        return np.log(probabilities.clip(_SMALLEST_PROBABILITY))
 
     def stream(self, frames: Iterable[Rgb], *, confidence: bool = False) -> Iterator[Segmentation]:
         """One result per frame, in order. The next frames are read while one is computed."""

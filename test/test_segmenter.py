@@ -8,6 +8,7 @@ import pytest
 from rt_seg_ros import Segmenter
 from rt_seg_ros.core.errors import EngineError, InputError, SettingError
 from rt_seg_ros.core.sizes import Size
+from rt_seg_ros.engines.reference import head_logits
 
 
 @pytest.mark.parametrize("size", [(1, 1), (7, 300), (1242, 375), (4000, 3)])
@@ -20,6 +21,16 @@ def test_any_frame_size_gives_a_mask_of_known_ids(segmenter, street, size):
 def test_views_give_the_same_mask_as_copies(segmenter, street):
     view = street[::-1, ::-1, ::-1]
     np.testing.assert_array_equal(segmenter(view).mask, segmenter(view.copy()).mask)
+
+
+def test_logits_are_the_references_and_the_callers_to_keep(weights, street):
+    segmenter = Segmenter(input_size=(128, 64), precision="fp32", device="cpu")
+    frame = cv2.resize(street, (128, 64))
+    logits = segmenter.logits(frame)
+    for _ in range(2):
+        segmenter.logits(frame[::-1])
+    expected = head_logits(weights, frame, Size(128, 64))[0].permute(1, 2, 0)
+    np.testing.assert_allclose(logits, expected, atol=0.01)
 
 
 def test_stream_is_in_order(segmenter, street):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from rt_seg_ros.core.arrays import Mask, Rgb
+from rt_seg_ros.core.arrays import Floats, Mask, Rgb
 from rt_seg_ros.core.errors import EngineError
 from rt_seg_ros.core.sizes import Size
 
@@ -64,6 +64,10 @@ class Slot(ABC):
     @abstractmethod
     def collect(self) -> Segmentation:
         """Wait for the result, on any thread. Later frames never change it."""
+
+    @abstractmethod
+    def scores(self) -> Floats:
+        """Instead of `collect`: what the card resizes, as rows x columns x channels."""
 
     def run(self, rgb: Rgb, *, confidence: bool = False) -> Segmentation:
         self.load(rgb)

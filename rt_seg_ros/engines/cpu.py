@@ -45,6 +45,9 @@ class CpuSlot(Slot, ABC):
         self._wants_confidence = confidence
         self.start_network()
 
+    def scores(self) -> Floats:
+        return np.array(self.network_output(), np.float32, order="C")
+
     def collect(self) -> Segmentation:
         card, watch, output = self._card, self._watch, self.network_output()
         watch.lap("network")

@@ -37,6 +37,10 @@ def choose_device(device: str, *, runtime_has_cuda: bool = False) -> torch.devic
     return torch.device("cuda", index)
 
 
+def has_bf16() -> bool:
+    return "avx512_bf16" in Path("/proc/cpuinfo").read_text()
+
+
 def unusable_card_fix(root: Path = Path("/")) -> str | None:
     """Given that torch has no CUDA: what to do about it, or None where there is no card."""
     vendors = (path.read_text().strip() for path in root.glob("sys/bus/pci/devices/*/vendor"))

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from rt_seg_ros.core.arrays import Rgb
+from rt_seg_ros.core.arrays import Floats, Rgb
 from rt_seg_ros.core.errors import InputError
 from rt_seg_ros.core.limits import MAX_FRAME_SIDE
 from rt_seg_ros.core.sizes import Size
@@ -34,6 +34,16 @@ class Lane:
     def segment(self, rgb: Rgb, *, confidence: bool = False) -> Segmentation:
         """Like `submit`, but it waits, which saves two hand-overs between threads."""
         return self._collect(*self._launch(_size_of(rgb), lambda _: rgb, confidence))
+
+    def scores(self, rgb: Rgb) -> Floats:
+        """What the card resizes, as rows x columns x channels. Not for a network of labels."""
+        pool, slot = self._launch(_size_of(rgb), lambda _: rgb, confidence=False)
+        with self._released_on_failure(pool, slot):
+            scores = slot.scores()
+        self._release(pool, slot)
+        if not np.isfinite(scores).all():
+            raise NotFiniteError
+        return scores
 
     def submit(self, rgb: Rgb, *, confidence: bool = False) -> "Future[Segmentation]":
         """The caller may reuse `rgb` as soon as this returns."""

@@ -4,7 +4,6 @@ import logging
 import platform
 from collections.abc import Iterator
 from functools import partial
-from pathlib import Path
 
 import torch
 
@@ -14,7 +13,7 @@ from rt_seg_ros.engines.base import Engine
 from rt_seg_ros.engines.choice import Candidate
 from rt_seg_ros.engines.cpu import TorchEngine
 from rt_seg_ros.engines.cuda.candidates import gpu_candidates
-from rt_seg_ros.engines.devices import choose_device
+from rt_seg_ros.engines.devices import choose_device, has_bf16
 from rt_seg_ros.engines.onnx_race import fastest_first
 from rt_seg_ros.weights.card import OnnxWeights, Weights
 
@@ -127,14 +126,10 @@ def _for_onnx_file(
     runtime = Candidate(
         "ONNX Runtime on the CPU", partial(OnnxEngine, weights, torch.device("cpu"))
     )
-    precisions = [own, "bf16"] if (precision, own) == ("auto", "fp32") and _has_bf16() else [own]
+    precisions = [own, "bf16"] if (precision, own) == ("auto", "fp32") and has_bf16() else [own]
     openvino = [
         Candidate(f"OpenVINO in {each}", partial(_openvino, weights, each, threads))
         for each in precisions
     ]
     found = {"auto": [runtime, *openvino], "onnxruntime": [runtime], "openvino": openvino}[engine]
     yield from found if on_gpu or len(found) == 1 else fastest_first(weights, found)
-
-
-def _has_bf16() -> bool:
-    return "avx512_bf16" in Path("/proc/cpuinfo").read_text()

@@ -16,6 +16,8 @@ from rt_seg_ros.engines.slot_pools import SIZES_KEPT
 
 
 class RedSlot(Slot):
+    scores = None
+
     def __init__(self, engine, job):
         self.frame = np.zeros((*job.frame_size.shape, 3), np.uint8)
         self.engine, self.offset = engine, engine.offset

@@ -46,6 +46,20 @@ def test_openvino_gives_onnx_runtimes_result(graph, about, tmp_path):
     assert other(NOISE).unsure_share == pytest.approx(exact(NOISE).unsure_share, abs=0.01)
 
 
+@pytest.mark.parametrize(
+    "graph",
+    [
+        LOGITS.replace("Identity", "Softmax<axis=1>"),
+        "(float[1,3,32,48] x) => (int64[1,1,32,48] y) { y = ArgMax<axis=1>(x) }",
+    ],
+)
+def test_probabilities_and_labels_have_logits_too(graph, tmp_path):
+    segmenter = Segmenter(weights=network(tmp_path, graph, FLOATS), engine="onnxruntime")
+    logits = segmenter.logits(NOISE)
+    np.testing.assert_allclose(np.exp(logits).sum(2), 1, atol=1e-4)
+    np.testing.assert_array_equal(segmenter.card.class_ids[logits.argmax(2)], segmenter(NOISE).mask)
+
+
 def test_a_quantised_file_is_not_called_fp32(tmp_path):
     path = network(tmp_path, QUANTISED, FLOATS)
     assert Segmenter(weights=path, device="cpu").engine.precision == "int8"

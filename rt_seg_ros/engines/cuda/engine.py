@@ -60,10 +60,11 @@ class CudaEngine(GpuEngine):
         self._network = set_up(device, partial(network.to, device))
 
     def bind(self, ends: Ends, frame: Tensor, result: Result) -> Compute:
-        def compute(confidence: bool) -> None:
+        def compute(confidence: bool) -> Tensor:
             image = ends.normalise(frame, self._dtype).contiguous(memory_format=self._format)
-            logits = self._network(image)
+            logits: Tensor = self._network(image)
             scores = logits if self._card.resized == "logits" else logits.softmax(1)
             ends.finish(scores, result, confidence=confidence)
+            return scores
 
         return compute

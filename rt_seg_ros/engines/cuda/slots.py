@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from rt_seg_ros.core.arrays import Rgb
+from rt_seg_ros.core.arrays import Floats, Rgb
 from rt_seg_ros.core.errors import EngineError
 from rt_seg_ros.core.optional import importing_optional
 from rt_seg_ros.core.stopwatch import Stopwatch
@@ -21,8 +21,8 @@ from rt_seg_ros.engines.cuda.streams import Streams, launching, set_up, tuning
 from rt_seg_ros.weights.card import Card
 
 # Fills a slot's result from its frame, with or without confidence. It never waits for the device,
-# so a graph can record it.
-Compute = Callable[[bool], None]
+# so a graph can record it. It returns the scores, if the network gives any.
+Compute = Callable[[bool], Tensor | None]
 
 _LARGE_FRAME_BYTES = 1 << 20
 
@@ -145,6 +145,18 @@ class CudaSlot(Slot):
         self._watch.lap("mask")
         unsure_share = None if only_labels else min(1.0, float(tallies.sum()))
         return Segmentation(mask, confidence, self._watch.laps, unsure_share)
+
+    def scores(self) -> Floats:
+        def compute_again() -> Floats:  # a graph keeps its scores in memory that others reuse
+            with launching, self._streams.on(self._streams.compute):
+                self._downloaded.synchronize()
+                scores = self.compute(False)
+                assert scores is not None
+                scores = scores[0].permute(1, 2, 0).float()
+                self._streams.compute.synchronize()
+                return np.array(scores.cpu().numpy(), order="C")
+
+        return set_up(self._streams.device, compute_again)
 
     def _start_computing(self, confidence: bool) -> None:
         if self._graphs:

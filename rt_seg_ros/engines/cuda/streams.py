@@ -63,7 +63,7 @@ class Streams:
         with torch.cuda.device(self.device.index), torch.cuda.stream(stream):
             yield
 
-    def record(self, work: Callable[[], None]) -> Callable[[], None]:
+    def record(self, work: Callable[[], object]) -> Callable[[], None]:
         """`work` as one launch. It is recorded on the stream that replays it, because cuBLAS's
         scratch memory goes with the stream."""
         graph = torch.cuda.CUDAGraph()

@@ -15,6 +15,16 @@ from rt_seg_ros.engines.openvino.runtime import CORE
 from rt_seg_ros.weights.card import Card, Weights
 
 
+def settings(precision: str, threads: int) -> dict[str, object]:
+    return {
+        "PERFORMANCE_HINT": "LATENCY",
+        # Left alone, it picks bf16 where the processor has it.
+        "INFERENCE_PRECISION_HINT": "bf16" if precision == "bf16" else "f32",
+        "INFERENCE_NUM_THREADS": threads,
+        "ENABLE_CPU_PINNING": False,  # the cores are shared with the rest of the vehicle
+    }
+
+
 class CompilingEngine(Engine):
     name = "OpenVINO on the CPU"
 
@@ -23,13 +33,7 @@ class CompilingEngine(Engine):
     ) -> None:
         self.precision, self._weights = precision, weights
         self._cache = DiskCache(weights) if cached else None
-        self._config = {
-            "PERFORMANCE_HINT": "LATENCY",
-            # Left alone, it picks bf16 where the processor has it.
-            "INFERENCE_PRECISION_HINT": "bf16" if precision == "bf16" else "f32",
-            "INFERENCE_NUM_THREADS": threads,
-            "ENABLE_CPU_PINNING": False,  # the cores are shared with the rest of the vehicle
-        }
+        self._config = settings(precision, threads)
         self._in_use: WeakValueDictionary[Size, Any] = WeakValueDictionary()  # shared by lanes
 
     @abstractmethod

@@ -79,11 +79,12 @@ class PlanEngine(GpuEngine):
         for name, tensor in tensors.items():
             context.set_tensor_address(name, tensor.data_ptr())
 
-        def compute(confidence: bool) -> None:
+        def compute(confidence: bool) -> Tensor | None:
             if not context.execute_async_v3(torch.cuda.current_stream(self.device).cuda_stream):
                 raise EngineError("TensorRT cannot run its plan")
             if confidence and "scores" in tensors:
                 ends.add_confidence(tensors["scores"], result)
+            return tensors.get("scores")
 
         return compute
 

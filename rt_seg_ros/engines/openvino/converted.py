@@ -1,0 +1,35 @@
+"""Any PyTorch module, through OpenVINO's own converter."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+import torch
+from torch import nn
+
+from rt_seg_ros.core.errors import EngineError, one_line
+from rt_seg_ros.core.sizes import Size
+from rt_seg_ros.engines.openvino.ops import normalise
+from rt_seg_ros.engines.openvino.runtime import ops, ov
+from rt_seg_ros.weights.card import Preprocessing
+
+
+def convert(
+    module: nn.Module, preprocessing: Preprocessing, size: Size, *, softmax: bool = False
+) -> Any:
+    """From NHWC uint8 to the module's output as NHWC."""
+    image = torch.zeros(1, 3, *size.shape)
+    try:
+        with warnings.catch_warnings(), torch.no_grad():
+            warnings.simplefilter("ignore")  # that the trace holds only for this size
+            traced = torch.jit.trace(module, image, check_trace=False)  # type: ignore[no-untyped-call]
+            model = ov.convert_model(traced, example_input=image, input=list(image.shape))
+    except Exception as error:  # those of the module, the tracer and the converter share no base
+        raise EngineError(f"its converter fails: {one_line(error)[:300]}") from error
+    frame = ops.parameter([1, *size.shape, 3], np.uint8)
+    normalised = normalise(frame, preprocessing).output(0)
+    for reader in model.input().get_target_inputs():
+        reader.replace_source_output(normalised)
+    scores = model.output().get_node().input_value(0)
+    scores = ops.softmax(scores, 1) if softmax else scores
+    return ov.Model([ops.transpose(scores, [0, 2, 3, 1])], [frame])

@@ -1,6 +1,7 @@
-"""COCO JSON with polygons or run lengths, as CVAT, Label Studio and Roboflow export it."""
+"""COCO JSON with polygons, run lengths or boxes, as CVAT, Label Studio and Roboflow export it."""
 
 import logging
+import math
 import warnings
 from collections import defaultdict
 from functools import partial
@@ -11,6 +12,7 @@ from urllib.parse import unquote
 import numpy as np
 
 from rt_seg_ros.core.arrays import Mask
+from rt_seg_ros.core.boxes import Box
 from rt_seg_ros.core.classes import UNLABELLED
 from rt_seg_ros.core.errors import InputError
 from rt_seg_ros.core.sizes import Size
@@ -39,17 +41,27 @@ def is_export(root: Path) -> bool:
 def read_export(root: Path) -> Contents:
     documents = {path: read_json(path) for path in _annotation_files(root)}
     categories = {}
+    boxed: set[str] = set()  # the classes of which some object has only a box
+    has_masks = False
     for path, document in documents.items():
         with reading(path):
             categories[path] = _categories(document)
-    classes = DrawnClasses([name for each in categories.values() for name in each.values()], root)
+            _check_references(document, categories[path])
+            for each in document["annotations"]:
+                if each.get("segmentation"):
+                    has_masks = True
+                elif each.get("bbox"):
+                    boxed.add(categories[path][each["category_id"]])
+    names = [name for each in categories.values() for name in each.values()]
+    classes = DrawnClasses(names, root, has_boxes=bool(boxed), has_masks=has_masks or not boxed)
+    boxed_values = {classes.value_of[name] for name in boxed}
     contents = Contents(classes.label_set, {}, {}, credit=read_credit(root), is_export=True)
     listed_in: dict[Path, Path] = {}
     for path, document in documents.items():
         value_of = {number: classes.value_of[name] for number, name in categories[path].items()}
         subset = _subset(path, root)
         with reading(path):
-            shapes = _shapes_by_image(document, value_of, path)
+            shapes, boxes = _by_image(document, value_of, boxed_values, path)
             for entry in {each["id"]: each for each in document["images"]}.values():
                 given = Path(PureWindowsPath(entry["file_name"]).as_posix())
                 name = f"{subset}/{given.stem}"
@@ -63,10 +75,17 @@ def read_export(root: Path) -> Contents:
                             f"{listed_in[image]} and {path} both label {image}; remove one of them"
                         )
                 drawn = shapes[entry["id"]]
-                if drawn or (classes.undrawn != UNLABELLED and entry.get("width")):
-                    origin = f"the label of {given} in {path}"
-                    read = partial(_paint, entry, drawn, classes.undrawn, origin)
-                    contents.labels[name] = StoredLabel(origin, read)
+                origin = f"the label of {given} in {path}"
+                around = boxes[entry["id"]]
+                paint = partial(_paint, entry, drawn, around, classes.undrawn, origin)
+                is_painted = drawn or (classes.undrawn != UNLABELLED and entry.get("width"))
+                if boxed and (around or (image and document["annotations"]) or is_painted):
+                    checked = partial(_if_same_size, around, entry, origin)
+                    contents.labels[name] = StoredLabel(
+                        origin, paint if is_painted else None, checked
+                    )
+                elif is_painted:
+                    contents.labels[name] = StoredLabel(origin, paint)
     return contents
 
 
@@ -105,22 +124,56 @@ def _categories(document: Any) -> dict[Any, str]:
     return {each["id"]: str(each["name"]) for each in categories if not is_only_a_parent(each)}
 
 
-def _shapes_by_image(document: Any, value_of: dict[Any, int], path: Path) -> dict[Any, Shapes]:
-    shapes: dict[Any, Shapes] = defaultdict(list)
-    known_images, boxes = {each["id"] for each in document["images"]}, 0
+def _check_references(document: Any, categories: dict[Any, str]) -> None:
+    images = {each["id"] for each in document["images"]}
     for each in document["annotations"]:
-        for key, known in (("category_id", value_of), ("image_id", known_images)):
+        for key, known in (("category_id", categories), ("image_id", images)):
             if each[key] not in known:
                 raise ValueError(f"an annotation has the {key} {each[key]!r}, which is not listed")
+
+
+def _by_image(
+    document: Any, value_of: dict[Any, int], boxed: set[int], path: Path
+) -> tuple[dict[Any, Shapes], dict[Any, list[Box]]]:
+    """An outlined object has a box too, if others of its class have only that."""
+    shapes: dict[Any, Shapes] = defaultdict(list)
+    boxes: dict[Any, list[Box]] = defaultdict(list)
+    left_out = 0
+    for each in document["annotations"]:
+        value = value_of[each["category_id"]]
         if each.get("segmentation"):
-            shapes[each["image_id"]].append((value_of[each["category_id"]], each["segmentation"]))
-        else:
-            boxes += 1
-    if boxes and not shapes:
-        raise InputError(f"{path} holds only boxes; label with polygons or a brush")
-    if boxes:
-        log.warning("Leaving out %d annotations in %s that are only boxes or points", boxes, path)
-    return shapes
+            shapes[each["image_id"]].append((value, each["segmentation"]))
+        if each.get("bbox") and value in boxed:
+            boxes[each["image_id"]].append(_box(value, each))
+        left_out += not (each.get("segmentation") or each.get("bbox"))
+    if left_out and not (shapes or boxes):
+        raise InputError(f"{path} holds neither outlines nor boxes; label with either")
+    if left_out:
+        log.warning("Leaving out %d annotations in %s without outline or box", left_out, path)
+    return shapes, boxes
+
+
+def _box(value: int, annotation: Any) -> Box:
+    """CVAT states a turned box as it was before the turn, and one drawn backwards may be so."""
+    left, top, width, height = map(float, annotation["bbox"])
+    if not math.isfinite(left + top + width + height):
+        raise ValueError(f"a box is {annotation['bbox']}")
+    attributes = annotation.get("attributes")
+    if isinstance(attributes, dict) and (degrees := attributes.get("rotation")):
+        cos, sin = (abs(part(math.radians(float(degrees)))) for part in (math.cos, math.sin))
+        across, down = width * cos + height * sin, width * sin + height * cos
+        left, top = left + (width - across) / 2, top + (height - down) / 2
+        width, height = across, down
+    left, top = min(left, left + width), min(top, top + height)
+    return Box(value, left, top, left + abs(width), top + abs(height))
+
+
+def _if_same_size(boxes: list[Box], entry: Any, origin: str, size: Size) -> list[Box]:
+    with reading(origin):
+        stated = Size(int(entry.get("width") or size[0]), int(entry.get("height") or size[1]))
+    if stated != size:
+        raise InputError(f"{origin} is {stated} but its image is {size}; give both one size")
+    return boxes
 
 
 def _find_image(given: Path, bases: list[Path], subset: str) -> Path | None:
@@ -130,11 +183,14 @@ def _find_image(given: Path, bases: list[Path], subset: str) -> Path | None:
     return next((p for each in spellings for f in folders if (p := f / each).is_file()), None)
 
 
-def _paint(entry: Any, shapes: Shapes, undrawn: int, origin: str) -> Mask:
+def _paint(entry: Any, shapes: Shapes, boxes: list[Box], undrawn: int, origin: str) -> Mask:
     """Later shapes lie on top. COCO has no layers, so one that would be hidden comes up."""
     with reading(origin):
         size = Size(int(entry["width"]), int(entry["height"]))
         values = canvas(size, undrawn)
+        for box in boxes:  # what is in a box is no background
+            left, top, right, bottom = (max(0, round(edge)) for edge in box[1:])
+            values[top:bottom, left:right] = UNLABELLED
         covered = np.zeros(size.shape, bool)
         hidden = []
         for value, segmentation in reversed(shapes):

@@ -9,8 +9,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rt_seg_ros.core.arrays import Mask
+from rt_seg_ros.core.boxes import Box
 from rt_seg_ros.core.errors import InputError
 from rt_seg_ros.core.label_sets import LabelSet
+from rt_seg_ros.core.sizes import Size
 from rt_seg_ros.images.files import read_mask
 from rt_seg_ros.sources.files import find_images, natural_order
 
@@ -32,7 +34,8 @@ class EmbeddedImage(NamedTuple):
 
 class StoredLabel(NamedTuple):
     origin: str  # for messages
-    read: Callable[[], Mask]  # values of the label set
+    read: Callable[[], Mask] | None  # values of the label set; None if there are only boxes
+    boxes: Callable[[Size], list[Box]] | None = None  # for the image's size; with values as ids
 
 
 @dataclass
@@ -45,6 +48,7 @@ class Contents:
     subsets: dict[str, set[str]] = field(default_factory=dict)
     credit: str = ""
     is_export: bool = False  # a labelling tool also exports the images that nobody drew on
+    all_boxed: bool = False  # every object of its classes has a box
 
     def names_for_training(self, split: str) -> set[str]:
         """`train` and `val` never overlap."""

@@ -12,15 +12,18 @@ import numpy as np
 from tqdm import tqdm
 
 from rt_seg_ros.core.arrays import Mask, Rgb
+from rt_seg_ros.core.boxes import Box
 from rt_seg_ros.core.classes import UNLABELLED, Classes
 from rt_seg_ros.core.errors import InputError
 from rt_seg_ros.core.sizes import Size
 from rt_seg_ros.images.bit_depth import BitDepth
 from rt_seg_ros.images.files import decode_rgb
 from rt_seg_ros.sources.datasets.contents import Contents, in_natural_order
+from rt_seg_ros.sources.datasets.image_headers import upright_size
 from rt_seg_ros.sources.footage import Footage, Frame
 
 _BYTES_IN_MEMORY = 1 << 30  # of a split; the rest is read whenever it is needed
+_BYTES_IN_MEMORY_WITH_BOXES = 256 << 20  # such sets are large, so keeping frames gains little
 _FAULTS_NAMED = 20
 
 log = logging.getLogger(__name__)
@@ -31,6 +34,7 @@ class LabelledFrames:
     images: Sequence[Rgb]
     labels: Sequence[Mask]  # class ids
     classes: Classes
+    boxes: Sequence[Sequence[Box]] = ()  # of each frame, if the set has boxes
 
 
 class Dataset(Footage):
@@ -47,7 +51,9 @@ class Dataset(Footage):
         self._images = {short[n]: contents.images[n] for n in ordered if n in contents.images}
         self.labels = {short[n]: contents.labels[n] for n in ordered if n in contents.labels}
         self.label_set, self.credit = contents.label_set, contents.credit
-        self._is_export = contents.is_export
+        self.has_boxes = any(each.boxes for each in self.labels.values())
+        self.has_masks = any(each.read for each in self.labels.values())
+        self.all_boxed, self._is_export = contents.all_boxed, contents.is_export
         self.count, self.names = len(self._images), list(self._images)
         self.files = [each for each in self._images.values() if isinstance(each, Path)]
         self._depths: dict[Path, BitDepth] = defaultdict(partial(BitDepth, bit_depth))  # by folder
@@ -69,16 +75,24 @@ class Dataset(Footage):
         """Each frame with its class ids. Every file must have its partner."""
         _raise_all(self._unpaired())
         for frame in self:
-            if frame.name in self.labels:
-                yield frame, self._label_for(frame.rgb, frame.name)
-            else:
-                yield frame, np.full(frame.rgb.shape[:2], UNLABELLED, np.uint8)
+            yield frame, self._label(frame.name, Size.of(frame.rgb))
+
+    def boxes(self, name: str, size: Size) -> list[Box]:
+        """Of a frame of this size, cut to it."""
+        read = self.labels[name].boxes if name in self.labels else None
+        boxes = []
+        for value, left, top, right, bottom in read(size) if read else ():
+            left, right = max(left, 0.0), min(right, float(size.width))
+            top, bottom = max(top, 0.0), min(bottom, float(size.height))
+            if (meaning := self.label_set.meanings[value]) and left < right and top < bottom:
+                boxes.append(Box(meaning.id, left, top, right, bottom))
+        return boxes
 
     def load(
         self, bytes_in_memory: int = _BYTES_IN_MEMORY, leave_out: Collection[str] = ()
     ) -> LabelledFrames:
         """Reads every file, and names all that are faulty."""
-        if len(self.label_set.classes) < 2:
+        if len(self.label_set.classes) < 2 and not self.has_boxes:
             raise InputError(
                 f"{self.label_set.name} has fewer than two classes, and undrawn pixels are "
                 "unlabelled; add a class named background in the labelling tool"
@@ -88,20 +102,31 @@ class Dataset(Footage):
         if len(names) < len(paired):
             log.info("Leaving out %d frames that leave_out names", len(paired) - len(names))
         images = _PartlyInMemory(names, self._image)
-        labels = _PartlyInMemory(names, self._class_ids)
+        sizes: dict[str, Size] = {}
+        labels = _PartlyInMemory(names, lambda name: self._label(name, sizes[name]))
+        boxes = []
+        if self.has_boxes:
+            bytes_in_memory = min(bytes_in_memory, _BYTES_IN_MEMORY_WITH_BOXES)
         for name in tqdm(names, "Checking", unit="frame", leave=False, delay=5):
             try:
-                image = self._image(name)
-                label = self._label_for(image, name)
+                is_decoded = bytes_in_memory > 0 or not self.has_boxes
+                image = self._image(name) if is_decoded else None
+                size = upright_size(self._images[name]) if image is None else Size.of(image)
+                sizes[name] = size
+                boxes.append(self.boxes(name, size))
+                label = self._label(name, size) if self.labels[name].read else None
             except (InputError, OSError) as error:
                 faults.append(str(error))
                 continue
-            if (bytes_in_memory := bytes_in_memory - image.nbytes - label.nbytes) >= 0:
-                images.kept[name], labels.kept[name] = image, label
+            for store, array in ((images, image), (labels, None if self.has_boxes else label)):
+                if array is not None and (bytes_in_memory := bytes_in_memory - array.nbytes) >= 0:
+                    store.kept[name] = array
         _raise_all(faults)
         if undrawn := len(self._images) - len(paired):
             log.info("Leaving out %d images on which nothing is drawn", undrawn)
-        return LabelledFrames(images, labels, self.label_set.classes)
+        return LabelledFrames(
+            images, labels, self.label_set.classes, boxes if self.has_boxes else ()
+        )
 
     def _unpaired(self) -> list[str]:
         alone = [each.origin for name, each in self.labels.items() if name not in self._images]
@@ -113,14 +138,13 @@ class Dataset(Footage):
         file = self._images[name]
         return decode_rgb(file.read_bytes(), file, self._depths[Path(name).parent])
 
-    def _label_for(self, image: Rgb, name: str) -> Mask:
-        label = self._class_ids(name)
-        check_same_size(label, Size.of(image), self.labels[name].origin)
-        return label
-
-    def _class_ids(self, name: str) -> Mask:
-        values = self.labels[name].read()
-        self.label_set.check(values, self.labels[name].origin)
+    def _label(self, name: str, size: Size) -> Mask:
+        stored = self.labels.get(name)
+        if stored is None or stored.read is None:
+            return np.full(size.shape, UNLABELLED, np.uint8)
+        values = stored.read()
+        self.label_set.check(values, stored.origin)
+        check_same_size(values, size, stored.origin)
         return self.label_set.class_ids(values)
 
 

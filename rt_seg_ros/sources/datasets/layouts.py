@@ -4,13 +4,15 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from rt_seg_ros.core.errors import InputError
+from rt_seg_ros.core.errors import InputError, SettingError
 from rt_seg_ros.sources.datasets import coco, cvat, folders, labelme, roboflow
 from rt_seg_ros.sources.datasets.contents import Contents
 from rt_seg_ros.sources.datasets.dataset import Dataset
 from rt_seg_ros.sources.datasets.named_classes import read_class_file
 from rt_seg_ros.sources.footage import Footage
 from rt_seg_ros.sources.opening import open_footage
+
+_TRUTHS = {"true": True, "yes": True, "false": False, "no": False}
 
 
 class _Layout(NamedTuple):
@@ -62,6 +64,9 @@ def open_dataset(root: Path, split: str, *, whole: bool = False, bit_depth: int 
     if not isinstance(credit, str):
         raise InputError(f"the credit in {root / 'classes.yaml'} is no text; put it in quotes")
     contents.credit = credit
+    all_boxed = str(read_class_file(root).get("all_boxed", "false")).lower()
+    SettingError.unless_one_of(f"all_boxed in {root / 'classes.yaml'}", all_boxed, _TRUTHS)
+    contents.all_boxed = _TRUTHS[all_boxed]
     if contents.labels and not contents.images:
         raise InputError(
             f"{root} holds {layout.name}, but no images; export it with its images, or copy them "

@@ -14,6 +14,21 @@ from rt_seg_ros.core.yaml_files import read_mapping
 CLASS_FILE = "classes.yaml"
 BACKGROUND = "background"
 _NO_CLASS = ("ignore", "unlabeled", "unlabelled", "void")
+_SPELLINGS = {  # of our classes, in sets of boxes
+    spelling: name
+    for name, spellings in {
+        "person": "pedestrian pedestrians people persons human",
+        "rider": "riders cyclist biker",
+        "car": "cars",
+        "truck": "trucks lorry",
+        "bus": "buses",
+        "motorcycle": "motor motorbike motorcycles",
+        "bicycle": "bike bicycles",
+        "traffic_light": "trafficlight traffic_lights traffic_signal",
+        "traffic_sign": "trafficsign traffic_signs road_sign",
+    }.items()
+    for spelling in spellings.split()
+}
 
 
 def read_class_file(root: Path) -> dict[str, Any]:
@@ -26,7 +41,7 @@ def plain(name: str) -> str:
     return re.sub(r"[\s_-]+", "_", name.casefold()).strip("_")
 
 
-def label_set_of(names: Mapping[int, str], root: Path) -> LabelSet:
+def label_set_of(names: Mapping[int, str], root: Path, *, respell: bool = False) -> LabelSet:
     """Cityscapes' names keep their ids and the others count on, unless classes.yaml says else."""
     listed = read_class_file(root).get("classes")
     classes = ClassList(listed, root / CLASS_FILE).classes if listed else CITYSCAPES
@@ -34,6 +49,8 @@ def label_set_of(names: Mapping[int, str], root: Path) -> LabelSet:
     meanings: dict[int, SegmentClass | None] = {UNLABELLED: None}
     for value, name in names.items():
         key = plain(name)
+        if respell and key not in known and _SPELLINGS.get(key) in known:
+            key = _SPELLINGS[key]
         if key not in known and key not in _NO_CLASS and not listed:
             own_name = BACKGROUND if key == BACKGROUND else name.strip()
             known[key] = SegmentClass(len(known), own_name, default_color(own_name, len(known)))
@@ -50,11 +67,17 @@ def label_set_of(names: Mapping[int, str], root: Path) -> LabelSet:
 class DrawnClasses:
     """For exports that hold shapes: the value to paint each name with."""
 
-    def __init__(self, names: list[str], root: Path) -> None:
+    def __init__(
+        self, names: list[str], root: Path, *, has_boxes: bool = False, has_masks: bool = True
+    ) -> None:
         if read_class_file(root).get("classes"):
             names = [*names, BACKGROUND]  # a class only if that file lists it
         self.value_of = {name: value for value, name in enumerate(dict.fromkeys(names))}
-        self.label_set = label_set_of({n: name for name, n in self.value_of.items()}, root)
+        meant = {  # a detector's class `background` stands for no object
+            value: name if has_masks or plain(name) != BACKGROUND else _NO_CLASS[0]
+            for name, value in self.value_of.items()
+        }
+        self.label_set = label_set_of(meant, root, respell=has_boxes)
         background = [each for each in self.label_set.classes if plain(each.name) == BACKGROUND]
         values = [n for n, meaning in self.label_set.meanings.items() if meaning in background]
         self.undrawn = values[0] if values else UNLABELLED

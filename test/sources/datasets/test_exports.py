@@ -256,7 +256,7 @@ def cut_off(path):
             "a and b have one colour",
         ),
         (cvat_coco, lambda root: (root / "images/default/1.png").unlink(), "1.png .* no partner"),
-        (lambda root: cvat_coco(root, lambda *_: []), print, "only boxes"),
+        (lambda root: cvat_coco(root, lambda *_: []), print, "neither outlines nor boxes"),
         (label_studio, lambda root: cut_off(root / "result.json"), "result.json cannot be read"),
         (labelme, lambda root: cut_off(root / "json/b.json"), "b.json cannot be read"),
     ],

@@ -1,16 +1,15 @@
 """Fills a network's backbone from an ImageNet classifier, or from weights of ours."""
 
 import math
-import os
 import re
 from pathlib import Path
 from typing import Any
 
 import torch
 
-from rt_seg_ros.core.errors import SettingError, WeightsError, one_line
+from rt_seg_ros.core.errors import SettingError, WeightsError
 from rt_seg_ros.models.blocks import ConvBN, Network
-from rt_seg_ros.weights import native
+from rt_seg_ros.weights import hub, native
 from rt_seg_ros.weights.catalogue import BACKBONES
 from rt_seg_ros.weights.published import stdc
 from rt_seg_ros.weights.renaming import RESNET, rename
@@ -59,16 +58,7 @@ def _find(source: str) -> Path:
             f"backbone {source} is not a file; give a file's path, {', '.join(BACKBONES)}, "
             "or a name such as timm/resnet18.a1_in1k"
         )
-    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
-    from huggingface_hub import hf_hub_download
-
-    try:
-        return Path(hf_hub_download(source, "model.safetensors"))
-    except Exception as error:  # of whichever HTTP library this version uses
-        raise WeightsError(
-            f"cannot download backbone {source} ({one_line(error)}); check the name and the "
-            "network, or give a file's path"
-        ) from error
+    return hub.fetch(source, "model.safetensors", otherwise="give a file's path")
 
 
 @torch.no_grad()

@@ -34,6 +34,14 @@ class Preprocessing:
 
 
 @dataclass(frozen=True)
+class Backbone:
+    """A frozen part of the network that has a file of its own."""
+
+    name: str  # on the hub, or its folder or file
+    sha256: str = ""  # of that file
+
+
+@dataclass(frozen=True)
 class Card:
     model: str
     classes: Classes  # one per logit channel, in order
@@ -45,6 +53,7 @@ class Card:
     provenance: dict[str, Any] = field(default_factory=dict)  # data, licence, recipe, scores
     resized: Literal["logits", "probabilities", "labels"] = "logits"  # to the frame's size
     unsure_share: float | None = None  # of the validation pixels; see UNSURE_BELOW
+    backbone: Backbone | None = None  # if set, the weights file holds all but its tensors
 
     @property
     def class_ids(self) -> Mask:

@@ -10,19 +10,21 @@ from rt_seg_ros.core.sizes import Sides, Size
 from rt_seg_ros.weights.card import Card, OnnxCard
 
 _LOGIT_STRIDE = 8
+_PATCHES = {"dino": 14}
 
 
 class InputSizes:
     """Unless fixed: the pixel count that the weights were scored at, in the frame's shape.
 
     That is never above the frame's size, unless the frame is too small for any network, and it is
-    in whole logit cells, so that they line up with the frame.
+    in whole logit cells or patches, so that they line up with the frame.
     """
 
     def __init__(self, card: Card, fixed: Sides | None) -> None:
         default = card.scored_size if isinstance(card, OnnxCard) else (None, None)
         self._width, self._height = default if fixed is None else _checked(fixed)
         self._scored_pixels = math.prod(card.scored_size)
+        self._cell = _PATCHES.get(card.model, _LOGIT_STRIDE)
 
     def __call__(self, frame_size: Size) -> Size:
         if self._width:
@@ -34,8 +36,8 @@ class InputSizes:
 
         def fit(side: int) -> int:
             limit = INPUT_SIDES[-1] if self._width or self._height else side
-            cells = min(round(side * scale / _LOGIT_STRIDE), limit // _LOGIT_STRIDE)
-            return max(cells * _LOGIT_STRIDE, INPUT_SIDES[0])
+            cells = min(round(side * scale / self._cell), limit // self._cell)
+            return max(cells, math.ceil(INPUT_SIDES[0] / self._cell)) * self._cell
 
         return Size(self._width or fit(frame_size.width), self._height or fit(frame_size.height))
 

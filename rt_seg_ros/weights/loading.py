@@ -9,7 +9,7 @@ from rt_seg_ros.core.errors import SettingError, WeightsError
 from rt_seg_ros.core.optional import importing_optional
 from rt_seg_ros.models.blocks import Network
 from rt_seg_ros.models.registry import MODELS, build_network
-from rt_seg_ros.weights import bundled_files, native
+from rt_seg_ros.weights import bundled_files, dino_backbone, native
 from rt_seg_ros.weights.card import OnnxWeights, Weights
 from rt_seg_ros.weights.card_limits import check_card
 from rt_seg_ros.weights.catalogue import entries_of
@@ -51,7 +51,10 @@ def load_weights(path: Path) -> Weights:
 
         return read_onnx(path)
     file = read_tensors(path)
-    card, state = (native if "card" in file.meta else recognising).translate(file)
+    if dino_backbone.is_dinov2(file.state):  # the bundled head's backbone, given as a file
+        card, state = native.translate(read_tensors(bundled_files.find("dino", None)), path)
+    else:
+        card, state = (native if native.is_native(file) else recognising).translate(file)
     try:
         check_card(card)
         with _WithoutRandomStart():

@@ -8,15 +8,27 @@ from rt_seg_ros.cli import options
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--model", help="only this one; for a download, default: stdc1")
     parser.add_argument("--weights", metavar="NAME", help="the catalogue name to download")
+    parser.add_argument(
+        "--backbone",
+        type=options.path,
+        metavar="FILE",
+        help="keep this copy of DINOv2's model.safetensors for dino, in place of a download",
+    )
 
 
 def run(arguments: Namespace) -> None:
     from rt_seg_ros.core.errors import SettingError
     from rt_seg_ros.models.registry import MODELS
-    from rt_seg_ros.weights.loading import weights_file
+    from rt_seg_ros.weights import dino_backbone
+    from rt_seg_ros.weights.loading import load_weights, weights_file
 
+    if arguments.backbone:
+        print(dino_backbone.keep_copy(arguments.backbone))
+        return
     if arguments.weights:
-        print(weights_file(arguments.model, arguments.weights))
+        print(path := weights_file(arguments.model, arguments.weights))
+        if backbone := load_weights(path).card.backbone:
+            print(dino_backbone.backbone_file(backbone)[0])
         return
     if arguments.model:
         SettingError.unless_one_of("model", arguments.model, MODELS)

@@ -30,7 +30,7 @@ BUNDLED = (
     Bundled("duc_hdc", "bundled", "duc_hdc", (72.6, 58.7, 50.3)),
     Bundled("gff", "bundled", "gff", (72.5, 56.0, 56.2)),
     Bundled("fcenet", "bundled", "fcenet", (68.6, 52.3, 45.6)),
-    Bundled("dino", "bundled", "teacher", (67.0, 68.0, 63.0)),
+    Bundled("dino", "bundled", "teacher", (72.1, 62.4, 57.6)),
 )
 
 

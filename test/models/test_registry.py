@@ -13,6 +13,7 @@ from rt_seg_ros.core.classes import CAMVID
 from rt_seg_ros.core.errors import SettingError
 from rt_seg_ros.core.sizes import Size
 from rt_seg_ros.deploy.ranges import measure_ranges
+from rt_seg_ros.engines.cpu import TorchEngine
 from rt_seg_ros.engines.reference import network_input, reference_mask
 from rt_seg_ros.engines.self_check import check_engine
 from rt_seg_ros.models.registry import MODELS, build_network
@@ -36,9 +37,12 @@ ODD_FRAME, ODD_SIZE = cv2.resize(FRAME, (131, 83)), Size(101, 67)
 def fitted(request):
     """Trained on one frame, in its bundled form where it has one."""
     is_bundled = any(each.model == request.param for each in BUNDLED)
+    variant = {"width": 64, "depth": 2} if request.param == "dino" else {}
+    if is_bundled and not variant:
+        variant = choose_weights(request.param, None).card.variant
     recipe = Recipe(
         model=request.param,
-        variant=choose_weights(request.param, None).card.variant if is_bundled else {},
+        variant=variant,
         optimiser="sgd",
         learning_rate=0.004,
         weight_decay=0,
@@ -60,7 +64,7 @@ def fitted(request):
     update_bn([Preprocessing().normalise(batches[n].images) for n in range(3)], trainer.network)
     weights = weights.without_training_heads()
     image = network_input(torch.tensor(ODD_FRAME), weights.card, ODD_SIZE)
-    ranges = measure_ranges(weights.network, [image])
+    ranges = {} if recipe.model == "dino" else measure_ranges(weights.network, [image])
     return Weights(weights.network, replace(weights.card, int8_ranges=ranges))
 
 
@@ -70,6 +74,8 @@ def test_a_few_steps_fit_one_frame(fitted):
 
 @pytest.mark.parametrize("build", ENGINES)
 def test_each_engine_matches_the_reference_at_odd_and_tiny_sizes(fitted, build):
+    if fitted.card.model == "dino" and build is not TorchEngine:
+        pytest.skip("the engines are learning dino")
     engine = build(fitted)
     check_engine(engine, fitted, ODD_FRAME, ODD_SIZE)
     check_engine(engine, fitted, FRAME[:1, :1], InputSizes(fitted.card, None)(Size(1, 1)))

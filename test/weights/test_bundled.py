@@ -17,6 +17,7 @@ from scene_support import BUILDING, CAR
 from support import ROAD, SKY, assert_road_and_sky, share_of, shared
 
 CAMERAS = ("camvid", "kitti_semantics", "bdd")
+WHOLE = [each for each in BUNDLED if each.model != "dino"]  # that need no download
 
 
 @cache
@@ -33,7 +34,7 @@ def validate(bundled, precision):
             yield masks, score(frames, masks, segmenter.classes, CAMVID).miou
 
 
-@pytest.mark.parametrize("bundled", BUNDLED, ids=lambda each: each.recipe)
+@pytest.mark.parametrize("bundled", WHOLE, ids=lambda each: each.recipe)
 def test_int8_scores_what_is_listed_and_changes_little_on_each_camera(bundled):
     for listed, (rounded, now), (exact, was) in zip(
         bundled.miou, validate(bundled, "int8"), validate(bundled, "fp32"), strict=True
@@ -44,7 +45,7 @@ def test_int8_scores_what_is_listed_and_changes_little_on_each_camera(bundled):
 
 
 @pytest.mark.parametrize("size", [(320, 184), (1000, 304)])
-@pytest.mark.parametrize("bundled", BUNDLED, ids=lambda each: each.recipe)
+@pytest.mark.parametrize("bundled", WHOLE, ids=lambda each: each.recipe)
 def test_int8_holds_at_other_sizes(bundled, size, street):
     rounded, exact = (
         Segmenter(bundled.model, bundled.name, size, device="cpu", precision=precision)(street).mask
@@ -110,7 +111,7 @@ def right_at_night(segmenter):
     return {class_id: np.mean(each) for class_id, each in shares.items()}
 
 
-@pytest.mark.parametrize("bundled", BUNDLED, ids=lambda each: each.recipe)
+@pytest.mark.parametrize("bundled", WHOLE, ids=lambda each: each.recipe)
 def test_a_bonnet_is_no_person_or_two_wheeler(bundled):
     """Some of BDD100K's masks say that it is."""
     with Segmenter(bundled.model, bundled.name) as segmenter:

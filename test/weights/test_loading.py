@@ -70,8 +70,8 @@ def test_impossible_choices_name_a_remedy(model, path, message):
         (lambda path: torch.save([1, 2], path), "holds no network"),
         (lambda path: save_file({"a": torch.ones(1)}, path), "holds no network"),
         (
-            lambda path: save_file({}, path, {"card": "{}", "format_version": "4"}),
-            "format version 4.*upgrade",
+            lambda path: save_file({}, path, {"card": "{}", "format_version": "5"}),
+            "format version 5.*upgrade",
         ),
     ],
 )
@@ -85,14 +85,14 @@ def test_unusable_files_are_named_in_one_line(write, message, tmp_path):
 SMALL = Card("fcenet", CITYSCAPES[:2], Size(64, 32), False)
 
 
-def with_card(folder, card, version=3):
+def with_card(folder, card, version=4):
     text = card if isinstance(card, str) else json.dumps(card)
     state = build_network("fcenet", 2).state_dict()
     save_file(state, folder / "mine.safetensors", {"card": text, "format_version": str(version)})
     return folder / "mine.safetensors"
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 2, 3])
 def test_released_formats_open(version, tmp_path):
     stored = asdict(SMALL)
     first = ("model", "classes", "scored_size", "align_corners", "variant", "int8_ranges")

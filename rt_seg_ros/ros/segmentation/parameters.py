@@ -10,9 +10,9 @@ from rt_seg_ros.core.fields import setting
 from rt_seg_ros.core.limits import INPUT_SIDES, MAX_CROP_BOTTOM
 from rt_seg_ros.core.settings import ModelSettings
 from rt_seg_ros.core.sizes import Sides, parse_sides
+from rt_seg_ros.models.registry import MODELS
 from rt_seg_ros.ros.segmentation.regions import GROUPS_FORM, parse_groups
 
-MODELS = ("stdc1", "stdc2", "icnet", "duc_hdc", "gff", "fcenet")  # the registry would import torch
 ABOUT_MODEL = f"{', '.join(MODELS)}; empty for the one in `weights`, else stdc1"
 _SIDE = f"{INPUT_SIDES[0]} to {INPUT_SIDES[-1]}, or 0 to suit weights and camera"
 

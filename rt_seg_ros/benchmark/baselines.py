@@ -34,7 +34,7 @@ def write_baselines(
     ]:
         log.warning("Leaving out the deployed graphs; install %s for them", ", ".join(missing))
         return {PlainPyTorch: plain}
-    from rt_seg_ros.weights.onnx_graph import Layout, write_graph
+    from rt_seg_ros.weights.onnx.writing import Layout, write_graph
 
     channels = tuple(replace(each, id=n) for n, each in enumerate(card.classes))  # saves a look-up
     graph = plain._replace(file=folder / "deployed.onnx")

@@ -168,7 +168,7 @@ class OnnxRuntimeGraph(_DeployedGraph):
     name = "deployed graph (ONNX Runtime, fp32)"
 
     def __init__(self, baseline: Baseline) -> None:
-        from rt_seg_ros.weights.onnx_runtime import open_session
+        from rt_seg_ros.weights.onnx.runtime import open_session
 
         super().__init__(baseline)
         self._session = open_session(baseline.file, threads=baseline.threads)

@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from rt_seg_ros.cli import options, scored_input
 from rt_seg_ros.core.errors import RtSegError, SettingError
-from rt_seg_ros.core.settings import ModelSettings
-from rt_seg_ros.core.topics import CAMERA_TOPIC
+from rt_seg_ros.core.settings import CAMERA_TOPIC, ModelSettings
 
 if TYPE_CHECKING:
     from rt_seg_ros.evaluation.footage_to_score import FootageToScore
@@ -113,7 +112,7 @@ def _models(arguments: Namespace) -> list[ModelSettings]:
 
 def _mask_sources(arguments: Namespace, drive: "FootageToScore") -> "list[MaskSource]":
     from rt_seg_ros.core.label_sets import find_label_set
-    from rt_seg_ros.core.topics import MASK_TOPIC
+    from rt_seg_ros.core.settings import MASK_TOPIC
     from rt_seg_ros.evaluation.mask_sources import Offline, Recorded
     from rt_seg_ros.evaluation.mask_stores import recorded_label_set
 

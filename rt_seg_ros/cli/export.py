@@ -20,7 +20,7 @@ def run(arguments: Namespace) -> None:
     from rt_seg_ros.weights.card import OnnxWeights
     from rt_seg_ros.weights.input_sizes import InputSizes
     from rt_seg_ros.weights.loading import choose_weights
-    from rt_seg_ros.weights.onnx_graph import Layout
+    from rt_seg_ros.weights.onnx.writing import Layout
 
     out = arguments.out
     if out.suffix != ".onnx":

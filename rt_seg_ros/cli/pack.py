@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from rt_seg_ros.cli import options
-from rt_seg_ros.core.topics import CAMERA_TOPIC
+from rt_seg_ros.core.settings import CAMERA_TOPIC
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -23,7 +23,7 @@ def run(arguments: Namespace) -> None:
     from tqdm import tqdm
 
     from rt_seg_ros.core.label_sets import LabelSet
-    from rt_seg_ros.core.topics import LABEL_TOPIC
+    from rt_seg_ros.core.settings import LABEL_TOPIC
     from rt_seg_ros.sources.bag_writer import new_bag
     from rt_seg_ros.sources.datasets.layouts import open_dataset
 

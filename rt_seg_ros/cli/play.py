@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from rt_seg_ros.cli import options
-from rt_seg_ros.core.topics import CAMERA_TOPIC
+from rt_seg_ros.core.settings import CAMERA_TOPIC
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -32,7 +32,7 @@ def run(arguments: Namespace) -> None:
     from tqdm import tqdm
 
     from rt_seg_ros.core.label_sets import LabelSet
-    from rt_seg_ros.core.topics import MASK_TOPIC
+    from rt_seg_ros.core.settings import MASK_TOPIC
     from rt_seg_ros.evaluation.as_the_node import masks_as_the_node
     from rt_seg_ros.evaluation.offline_crf import CrfSegmenter
     from rt_seg_ros.images.overlays import blend, colorize

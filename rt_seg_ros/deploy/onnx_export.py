@@ -13,8 +13,8 @@ from rt_seg_ros.engines.onnx import OnnxEngine
 from rt_seg_ros.engines.self_check import check_engine
 from rt_seg_ros.sources.rendered import RenderedDrive
 from rt_seg_ros.weights.card import Card, Weights
-from rt_seg_ros.weights.onnx_file import DESCRIPTION_VERSION, read_onnx
-from rt_seg_ros.weights.onnx_graph import Layout, write_graph
+from rt_seg_ros.weights.onnx.file import DESCRIPTION_VERSION, read_onnx
+from rt_seg_ros.weights.onnx.writing import Layout, write_graph
 
 
 def export(weights: Weights, layout: Layout, path: Path) -> None:

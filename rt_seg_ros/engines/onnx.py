@@ -10,8 +10,8 @@ from rt_seg_ros.core.errors import EngineError
 from rt_seg_ros.engines.base import Engine, Job, Slot
 from rt_seg_ros.engines.cpu import CpuSlot
 from rt_seg_ros.weights.card import Card, Weights
-from rt_seg_ros.weights.onnx_network import OnnxNetwork
-from rt_seg_ros.weights.onnx_runtime import CPU, open_session, ort
+from rt_seg_ros.weights.onnx.network import OnnxNetwork
+from rt_seg_ros.weights.onnx.runtime import CPU, open_session, ort
 
 _CUDA = "CUDAExecutionProvider"
 _QUANTISED = re.compile(rb'"(\x10DequantizeLinear|\x0bQLinearConv|\x0bConvInteger)')  # an op_type

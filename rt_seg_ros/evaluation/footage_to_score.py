@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from rt_seg_ros.core.errors import InputError, SettingError
 from rt_seg_ros.core.label_sets import LabelSet
-from rt_seg_ros.core.topics import LABEL_TOPIC
+from rt_seg_ros.core.settings import LABEL_TOPIC
 from rt_seg_ros.evaluation.mask_stores import (
     StoredMasks,
     check_stamp,

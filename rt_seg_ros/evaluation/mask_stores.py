@@ -16,9 +16,9 @@ import numpy as np
 from rt_seg_ros.core.arrays import Mask, Rgb
 from rt_seg_ros.core.errors import InputError
 from rt_seg_ros.core.label_sets import LabelSet
+from rt_seg_ros.core.settings import LABEL_SET_SUFFIX
 from rt_seg_ros.core.sizes import Size
 from rt_seg_ros.core.stamps import NANOSECONDS, stamp_of, stamp_text
-from rt_seg_ros.core.topics import LABEL_SET_SUFFIX
 from rt_seg_ros.images.messages import decode_mask
 from rt_seg_ros.sources.datasets.contents import StoredLabel, files_by_name, grey_labels
 from rt_seg_ros.sources.datasets.dataset import check_same_size

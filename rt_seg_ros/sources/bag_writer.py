@@ -13,8 +13,8 @@ from rt_seg_ros.core.arrays import Rgb
 from rt_seg_ros.core.errors import SettingError
 from rt_seg_ros.core.label_sets import LabelSet
 from rt_seg_ros.core.safe_files import replacing
+from rt_seg_ros.core.settings import LABEL_SET_SUFFIX
 from rt_seg_ros.core.stamps import NANOSECONDS
-from rt_seg_ros.core.topics import LABEL_SET_SUFFIX
 from rt_seg_ros.images.messages import image_layout
 from rt_seg_ros.sources.bags.messages import IMAGE, STRING
 from rt_seg_ros.sources.footage import Frame

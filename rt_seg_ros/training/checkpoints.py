@@ -9,7 +9,7 @@ import torch
 
 from rt_seg_ros.core.errors import WeightsError
 from rt_seg_ros.core.safe_files import replacing
-from rt_seg_ros.weights.pickles import read_checkpoint
+from rt_seg_ros.weights.published.pickles import read_checkpoint
 
 CHECKPOINT = "checkpoint.pt"
 CHECKPOINT_VERSION = 3

@@ -12,7 +12,7 @@ from rt_seg_ros.models.blocks import ConvBN, Network
 from rt_seg_ros.weights import hub, native
 from rt_seg_ros.weights.catalogue import BACKBONES
 from rt_seg_ros.weights.published import stdc
-from rt_seg_ros.weights.renaming import RESNET, rename
+from rt_seg_ros.weights.published.renaming import RESNET, rename
 from rt_seg_ros.weights.tensors import first_fault, read_tensors
 
 

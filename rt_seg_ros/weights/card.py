@@ -14,7 +14,7 @@ from rt_seg_ros.models.blocks import Network
 from rt_seg_ros.models.registry import build_network, inference_variant
 
 if TYPE_CHECKING:
-    from rt_seg_ros.weights.onnx_network import OnnxNetwork
+    from rt_seg_ros.weights.onnx.network import OnnxNetwork
 
 Int8Ranges = dict[str, tuple[float, float]]
 

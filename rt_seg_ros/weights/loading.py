@@ -43,7 +43,7 @@ def load_weights(path: Path) -> Weights:
     if path.suffix.lower() == ".onnx":
         try:
             with importing_optional():
-                from rt_seg_ros.weights.onnx_file import read_onnx
+                from rt_seg_ros.weights.onnx.file import read_onnx
         except ImportError as error:
             raise WeightsError(
                 f"{path} needs onnxruntime ({error}); install it with pip"

@@ -7,8 +7,8 @@ from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
 from rt_seg_ros.core.errors import WeightsError
-from rt_seg_ros.weights import mxnet
-from rt_seg_ros.weights.pickles import read_checkpoint
+from rt_seg_ros.weights.published import mxnet
+from rt_seg_ros.weights.published.pickles import read_checkpoint
 
 State = dict[str, Tensor]
 

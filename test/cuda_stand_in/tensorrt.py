@@ -60,7 +60,7 @@ class _Runtime(_Logger):
 
 class _Plan:
     def __init__(self, graph):
-        from rt_seg_ros.weights.onnx_runtime import open_session
+        from rt_seg_ros.weights.onnx.runtime import open_session
 
         self.session = open_session(graph, threads=1)
         (self.frame,) = self.session.get_inputs()

@@ -142,7 +142,7 @@ def test_a_background_channel_is_unlabelled(classes, winners, ids, labels, tmp_p
 
 
 def test_a_file_is_opened_once_and_again_in_another_process(tmp_path, monkeypatch):
-    import rt_seg_ros.weights.onnx_runtime as runtime
+    import rt_seg_ros.weights.onnx.runtime as runtime
 
     opened, real = [], runtime.ort.InferenceSession
     monkeypatch.setattr(

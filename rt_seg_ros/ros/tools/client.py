@@ -17,8 +17,7 @@ from rclpy.qos import QoSProfile
 from sensor_msgs.msg import Image
 
 from rt_seg_ros.core.errors import EngineError
-from rt_seg_ros.core.settings import ModelSettings
-from rt_seg_ros.core.topics import CAMERA_TOPIC, MASK_TOPIC
+from rt_seg_ros.core.settings import CAMERA_TOPIC, MASK_TOPIC, ModelSettings
 from rt_seg_ros.ros.environment import keep_private
 from rt_seg_ros.ros.session import command_node
 from rt_seg_ros.ros.subscription import reliability_for

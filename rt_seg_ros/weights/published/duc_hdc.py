@@ -3,7 +3,7 @@
 from rt_seg_ros.core.classes import CITYSCAPES
 from rt_seg_ros.core.sizes import Size
 from rt_seg_ros.weights.card import Card, Preprocessing
-from rt_seg_ros.weights.renaming import Renames, rename
+from rt_seg_ros.weights.published.renaming import Renames, rename
 from rt_seg_ros.weights.tensors import State, TensorFile
 
 # The paper's "bigger" scheme, but for the very first rate.

@@ -2,7 +2,7 @@
 
 from rt_seg_ros.weights.card import Card
 from rt_seg_ros.weights.published import mmseg
-from rt_seg_ros.weights.renaming import RESNET, Renames, rename
+from rt_seg_ros.weights.published.renaming import RESNET, Renames, rename
 from rt_seg_ros.weights.tensors import State, TensorFile
 
 _MMSEG: Renames = [

@@ -10,7 +10,7 @@ from rt_seg_ros.core.fields import filled
 from rt_seg_ros.core.sizes import Size
 from rt_seg_ros.weights.card import Card, Preprocessing
 from rt_seg_ros.weights.published.config_text import read_config
-from rt_seg_ros.weights.renaming import Renames
+from rt_seg_ros.weights.published.renaming import Renames
 from rt_seg_ros.weights.tensors import State, TensorFile
 
 SCORED_SIZE = Size(2048, 1024)

@@ -7,7 +7,7 @@ from rt_seg_ros.core.classes import CITYSCAPES
 from rt_seg_ros.core.sizes import Size
 from rt_seg_ros.weights.card import Card, Preprocessing
 from rt_seg_ros.weights.published import mmseg
-from rt_seg_ros.weights.renaming import Renames, rename
+from rt_seg_ros.weights.published.renaming import Renames, rename
 from rt_seg_ros.weights.tensors import State, TensorFile
 
 _MMSEG_UNUSED = r"auxiliary_head\.2\.\w+_kernel"

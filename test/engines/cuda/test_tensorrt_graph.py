@@ -19,7 +19,7 @@ pytest.importorskip("onnxscript")
 
 from cuda_stand_in import simulated_gpu
 from rt_seg_ros.engines.cuda.tensorrt.graph import frame_graph, network_graph
-from rt_seg_ros.weights.onnx_runtime import open_session
+from rt_seg_ros.weights.onnx.runtime import open_session
 
 JOB = Job(Size(71, 45), Size(48, 32))
 FRAME = blotches(2, JOB.frame_size)

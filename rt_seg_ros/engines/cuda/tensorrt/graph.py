@@ -17,8 +17,8 @@ from rt_seg_ros.core.sizes import Size
 from rt_seg_ros.engines.base import Job
 from rt_seg_ros.weights import onnx_runtime  # noqa: F401  # first, as it turns telemetry off
 from rt_seg_ros.weights.card import Card, OnnxWeights, Weights
-from rt_seg_ros.weights.onnx_graph import Layout, write_graph
-from rt_seg_ros.weights.onnx_tensors import OnnxInput, OnnxOutput
+from rt_seg_ros.weights.onnx.tensors import OnnxInput, OnnxOutput
+from rt_seg_ros.weights.onnx.writing import Layout, write_graph
 
 _OPSET, _IR_VERSION = 18, 8
 _INNER = "network/"

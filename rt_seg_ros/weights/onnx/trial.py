@@ -12,8 +12,8 @@ from rt_seg_ros.core.classes import CITYSCAPES, IGNORE
 from rt_seg_ros.core.errors import EngineError, WeightsError
 from rt_seg_ros.core.sizes import Size
 from rt_seg_ros.weights.card import Preprocessing
-from rt_seg_ros.weights.onnx_network import OnnxGraph, OnnxNetwork
-from rt_seg_ros.weights.onnx_tensors import (
+from rt_seg_ros.weights.onnx.network import OnnxGraph, OnnxNetwork
+from rt_seg_ros.weights.onnx.tensors import (
     Gives,
     OnnxInput,
     OnnxOutput,

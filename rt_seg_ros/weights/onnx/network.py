@@ -12,8 +12,8 @@ from rt_seg_ros.core.classes import UNLABELLED
 from rt_seg_ros.core.errors import EngineError, one_line
 from rt_seg_ros.core.sizes import Size
 from rt_seg_ros.models.blocks import Network
-from rt_seg_ros.weights.onnx_runtime import open_session
-from rt_seg_ros.weights.onnx_tensors import OnnxInput, OnnxOutput, are_probabilities
+from rt_seg_ros.weights.onnx.runtime import open_session
+from rt_seg_ros.weights.onnx.tensors import OnnxInput, OnnxOutput, are_probabilities
 
 
 class OnnxGraph:

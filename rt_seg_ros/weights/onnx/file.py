@@ -10,9 +10,9 @@ from rt_seg_ros.core.limits import MAX_FRAME_SIDE
 from rt_seg_ros.core.sizes import Size, parse_size
 from rt_seg_ros.core.yaml_files import read_mapping
 from rt_seg_ros.weights.card import OnnxCard, OnnxWeights, Preprocessing
-from rt_seg_ros.weights.onnx_network import OnnxGraph
-from rt_seg_ros.weights.onnx_tensors import Gives, OnnxInput, possible_inputs
-from rt_seg_ros.weights.onnx_trial import try_out
+from rt_seg_ros.weights.onnx.network import OnnxGraph
+from rt_seg_ros.weights.onnx.tensors import Gives, OnnxInput, possible_inputs
+from rt_seg_ros.weights.onnx.trial import try_out
 
 DESCRIPTION_VERSION = 1
 _CHOICES = {  # the first is the default

@@ -1,0 +1,1 @@
+"""ONNX files: reading any without torch, and writing ours."""

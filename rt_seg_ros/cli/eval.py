@@ -59,7 +59,9 @@ def run(arguments: Namespace) -> None:
     page, figures = arguments.out / "report.html", arguments.out / "metrics.json"
     options.refuse_existing(page, figures, overwrite=arguments.overwrite)
     drive = scored_input.open_input(arguments, [page, figures])
-    if not drive.labels and (arguments.min_miou or arguments.merge):
+    if drive.boxed and not drive.labels and arguments.min_miou:
+        raise SettingError(f"--min-miou needs masks, and {drive.path} has only boxes; drop it")
+    if not (drive.labels or drive.boxed) and (arguments.min_miou or arguments.merge):
         raise SettingError("--min-miou and --merge need labels, and none were found; see --labels")
     sources = _mask_sources(arguments, drive)
     coarser = CAMVID if arguments.merge else ()
@@ -72,6 +74,9 @@ def run(arguments: Namespace) -> None:
             comparison.add(source)
         metrics, framing = comparison.metrics(), report.Framing(arguments.max_latency_ms)
         options.print_table(report.summary_table(metrics, framing), text_columns=2)
+        if by_class := report.box_table(metrics):
+            print()
+            options.print_table(by_class, text_columns=1)
         new_page.write_bytes(report.page(comparison, framing))
         new_figures.write_text(json.dumps(metrics) + "\n")
     print(*report.remarks(metrics), f"Report: {page}", sep="\n")
@@ -111,15 +116,17 @@ def _models(arguments: Namespace) -> list[ModelSettings]:
 
 
 def _mask_sources(arguments: Namespace, drive: "FootageToScore") -> "list[MaskSource]":
+    from rt_seg_ros.core.classes import OBSTACLE
     from rt_seg_ros.core.label_sets import find_label_set
     from rt_seg_ros.core.settings import MASK_TOPIC
+    from rt_seg_ros.evaluation.common_classes import with_obstacle
     from rt_seg_ros.evaluation.mask_sources import Offline, Recorded
     from rt_seg_ros.evaluation.mask_stores import recorded_label_set
 
+    mask_set = with_obstacle(find_label_set(arguments.mask_set or "train_ids", (OBSTACLE,)))
     if arguments.attach:
         from rt_seg_ros.ros.tools.live_masks import Attached
 
-        mask_set = find_label_set(arguments.mask_set or "train_ids", ())
         return [
             Attached(arguments.attach, arguments.mask_topic or MASK_TOPIC, mask_set, arguments.rate)
         ]
@@ -127,7 +134,7 @@ def _mask_sources(arguments: Namespace, drive: "FootageToScore") -> "list[MaskSo
         if not drive.bag:
             raise SettingError("--mask-topic names a topic in a bag, and the input is none")
         recorded = None if arguments.mask_set else recorded_label_set(drive.bag, topic)
-        return [Recorded(topic, recorded or find_label_set(arguments.mask_set or "train_ids", ()))]
+        return [Recorded(topic, recorded or mask_set)]
     if arguments.live:
         from rt_seg_ros.ros.tools.live_masks import Live
 

@@ -3,6 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from rt_seg_ros.cli import options
+from rt_seg_ros.core.errors import InputError
 from rt_seg_ros.core.settings import CAMERA_TOPIC
 
 
@@ -23,11 +24,19 @@ def run(arguments: Namespace) -> None:
     from tqdm import tqdm
 
     from rt_seg_ros.core.label_sets import LabelSet
+    from rt_seg_ros.core.safe_files import refuse_output_inside
     from rt_seg_ros.core.settings import LABEL_TOPIC
     from rt_seg_ros.sources.bag_writer import new_bag
     from rt_seg_ros.sources.datasets.layouts import open_dataset
 
+    refuse_output_inside(arguments.out, arguments.dataset)
     dataset = open_dataset(arguments.dataset, arguments.split, whole=True)
+    if not dataset.has_masks:
+        raise InputError(
+            f"{arguments.dataset} has only boxes, which a bag cannot hold; give `eval` the folder"
+        )
+    if dataset.has_boxes:
+        print("The bag gets the set's masks, and not its boxes.")
     dataset.rate = arguments.rate
     label_set = LabelSet.of(dataset.label_set.classes)
     with new_bag(arguments.out) as bag:

@@ -19,7 +19,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     from rt_seg_ros.core.arrays import Rgb
-    from rt_seg_ros.core.safe_files import replacing
+    from rt_seg_ros.core.safe_files import refuse_output_inside, replacing
     from rt_seg_ros.evaluation.as_the_node import masks_as_the_node
     from rt_seg_ros.images.cropping import cropped
     from rt_seg_ros.segmenter import Segmenter
@@ -28,6 +28,7 @@ def run(arguments: Namespace) -> None:
     from rt_seg_ros.sources.varied import varied_frames
 
     out = arguments.out
+    refuse_output_inside(out, arguments.input)
     for name in cvat.WRITTEN:  # never replaced, as they may hold hours of corrections
         if os.path.lexists(out / name):
             raise SettingError(f"{out / name} exists; choose another --out")

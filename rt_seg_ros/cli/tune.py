@@ -62,7 +62,9 @@ def run(arguments: Namespace) -> None:
     drive = scored_input.open_input(arguments, [out, page])
     with replacing(page) as new_page:  # first, so that an unwritable folder fails before the work
         trials, ranking = _search(arguments, drive, deadline)
-        score, called = ("miou", "mIoU") if drive.labels else ("pixel_accuracy", "Agreement")
+        score, called = (
+            ("miou_labelled", "mIoU") if drive.labels else ("pixel_accuracy", "Agreement")
+        )
         best = trials.best(score)
         findings = [_verdict(trials, best, arguments.budget_ms), ranking]
         if trials.ran_out_of_time:
@@ -124,7 +126,7 @@ def _search(arguments: Namespace, drive: "FootageToScore", deadline: float) -> t
         with_bundled=not arguments.no_bundled,
     )
     mask_sets = [LabelSet.of(each.card.classes) for each in candidates]
-    ranking = f"Ranked by mIoU on {sample.count} labelled frames."
+    ranking = f"Ranked by mIoU over the classes that are labelled in {sample.count} frames."
     if not drive.labels:
         labels = stand_in_labels(sample.frames, candidates[0], crop)
         candidates = [each.up_to_default() for each in candidates]
@@ -133,7 +135,7 @@ def _search(arguments: Namespace, drive: "FootageToScore", deadline: float) -> t
             drive, labels=labels, declared_label_set=replace(mask_sets[0], name="a model's masks")
         )
         ranking = (
-            f"There are no labels, so a stand-in ranks the runs: the share of pixels in "
+            f"There are no labelled masks, so a stand-in ranks the runs: the share of pixels in "
             f"{sample.count} frames on which they agree with {labels.origin}. "
             "It is not their accuracy."
         )

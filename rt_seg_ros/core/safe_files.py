@@ -1,6 +1,7 @@
 """Writes files whole or not at all, so that a full disk or a signal never costs the old one."""
 
 import errno
+import os
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -52,6 +53,18 @@ def refuse_clashes(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
         if (place := real[path.parent] / path.name) in taken:
             raise SettingError(f"two outputs both need {path}; give one of them another name")
         taken.add(place)
+
+
+def refuse_output_inside(out: Path, *inputs: Path) -> None:
+    """Whatever is written into an input folder would count as input the next time."""
+    for folder in filter(Path.is_dir, inputs):
+        # Inputs are read through their links, so a way out by one is still inside.
+        ways = [each.resolve() for each in Path(os.path.abspath(out)).parents]  # noqa: PTH100
+        if any(each.is_relative_to(folder.resolve()) for each in (out.resolve(), *ways)):
+            raise SettingError(
+                f"{out} lies inside the input {folder}, where results would be read as input; "
+                "choose an --out outside it"
+            )
 
 
 def _identity(path: Path) -> tuple[int, int]:

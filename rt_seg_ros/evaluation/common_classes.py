@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from rt_seg_ros.core.arrays import Mask
-from rt_seg_ros.core.classes import Classes, SegmentClass
-from rt_seg_ros.core.label_sets import LabelSet
+from rt_seg_ros.core.classes import OBSTACLE, Classes, SegmentClass
+from rt_seg_ros.core.label_sets import LABEL_SETS, LabelSet
 
 
 class CommonClasses:
@@ -39,6 +39,13 @@ class CommonClasses:
 
     def _name_of(self, given: SegmentClass) -> str:
         return self.merged_into.get(given.name, given.name)
+
+
+def with_obstacle(label_set: LabelSet) -> LabelSet:
+    """The bundled weights publish it beside any of the built-in sets' values."""
+    if label_set.name not in LABEL_SETS:
+        return label_set
+    return LabelSet(label_set.name, {OBSTACLE.id: OBSTACLE, **label_set.meanings})
 
 
 def _merges(classes: Sequence[SegmentClass]) -> dict[str, str]:

@@ -15,6 +15,7 @@ from rt_seg_ros.evaluation.mask_stores import (
     read_topic,
     recorded_label_set,
 )
+from rt_seg_ros.sources.datasets.dataset import Dataset
 from rt_seg_ros.sources.datasets.layouts import is_dataset, open_dataset
 from rt_seg_ros.sources.footage import Footage, Frame
 from rt_seg_ros.sources.opening import open_footage
@@ -30,6 +31,7 @@ class FootageToScore:
     bag: "Bag | None" = None
     labels: StoredMasks | None = None
     declared_label_set: LabelSet | None = None  # by the data set's layout, or by `pack`
+    boxed: Dataset | None = None  # the data set, if it has boxes
 
     @property
     def may_be_stills(self) -> bool:
@@ -59,8 +61,10 @@ def open_footage_to_score(
             option = "--labels" if labels else "--camera-topic"
             raise SettingError(f"{path} is a data set with labels of its own; drop {option}")
         dataset = open_dataset(path, split, whole=True, bit_depth=bit_depth)
-        masks = StoredMasks(str(path), dataset.labels)
-        return FootageToScore(path, dataset, None, masks, dataset.label_set)
+        painted = {name: each for name, each in dataset.labels.items() if each.read}
+        masks = StoredMasks(str(path), painted) if painted else None
+        boxed = dataset if dataset.has_boxes else None
+        return FootageToScore(path, dataset, None, masks, dataset.label_set, boxed)
 
     folder = Path(labels).expanduser() if labels else None
     others = [topic for topic in (labels, mask_topic) if topic]

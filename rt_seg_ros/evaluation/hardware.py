@@ -3,18 +3,23 @@
 import os
 import platform
 import re
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
-
-import torch
 
 
 def describe_hardware() -> dict[str, Any]:
     described = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    gpu = version = None
+    if find_spec("torch"):  # an ONNX file is scored without it
+        import torch
+
+        gpu = torch.cuda.get_device_name() if torch.cuda.is_available() else None
+        version = str(torch.__version__)
     return {
         "processor": described[1] if described else platform.machine(),
         "cores": os.cpu_count(),
-        "gpu": torch.cuda.get_device_name() if torch.cuda.is_available() else None,
+        "gpu": gpu,
         "python": platform.python_version(),
-        "torch": str(torch.__version__),
+        "torch": version,
     }

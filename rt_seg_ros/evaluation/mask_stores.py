@@ -78,7 +78,7 @@ class StoredMasks:
 
     def find(self, frame: Seen, label_set: LabelSet) -> Mask | None:
         stored = self._masks.get(frame.stamp) or self._masks.get(frame.name)
-        if stored is None:
+        if stored is None or stored.read is None:
             return None
         mask = stored.read()
         check_same_size(mask, frame.size, stored.origin)
@@ -101,7 +101,9 @@ class ArrivedMasks(StoredMasks):
         self.arrivals[stamp] = time
 
     def read(self, stamp: int) -> Mask:
-        return self._masks[stamp].read()
+        read = self._masks[stamp].read
+        assert read
+        return read()
 
 
 def check_stamp(stamp: int, earlier: Container[int], origin: str) -> None:

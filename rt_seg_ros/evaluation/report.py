@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import jinja2
 
 from rt_seg_ros.core.arrays import Rgb
+from rt_seg_ros.core.classes import OBSTACLE
 from rt_seg_ros.evaluation import plots
 from rt_seg_ros.evaluation.comparison import Comparison
 from rt_seg_ros.images.files import encode_jpeg
@@ -49,6 +50,7 @@ def page(comparison: Comparison, framing: Framing) -> bytes:
         common_classes=comparison.common.classes,
         worst_frames=comparison.worst_frames,
         summary=summary_table(metrics, framing),
+        box_table=box_table(metrics),
         remarks=remarks(metrics),
         plots=plots,
     )
@@ -68,6 +70,10 @@ def summary_table(metrics: dict[str, Any], framing: Framing) -> list[list[str]]:
             framing.accuracy: run[framing.score],
             "Real-time mIoU": run["miou_realtime"],
             "Pixel accuracy": run["pixel_accuracy"],
+            "Found": run["mean_found"],
+            "Precise": run["mean_precise"],
+            "Obstacles seen": run["obstacles_seen"],
+            "Road kept": run["road_kept"],
             "Flicker": run["flicker"],
             "Median ms": run["latency_ms"]["median"],
             "p95 ms": run["latency_ms"]["p95"],
@@ -80,13 +86,28 @@ def summary_table(metrics: dict[str, Any], framing: Framing) -> list[list[str]]:
     return [columns, *([_figure(row[key]) for key in columns] for row in rows)]
 
 
+def box_table(metrics: dict[str, Any]) -> list[list[str]]:
+    """A header, then a row per class that has boxes; or nothing."""
+    runs = metrics["runs"]
+    numbers = [f"{n}. " for n in range(1, len(runs) + 1)] if len(runs) > 1 else [""]
+    header = ["Class", "Objects", *(n + key for n in numbers for key in ("Found", "Precise"))]
+    rows = [
+        [name, str(runs[0]["objects"].get(name, 0))]
+        + [_figure(run[key].get(name)) for run in runs for key in ("found", "precise")]
+        for name in runs[0]["precise"]
+    ]
+    return [header, *rows] if rows else []
+
+
 def remarks(metrics: dict[str, Any]) -> list[str]:
     """Whatever the scores leave out."""
     lines, counts = list(metrics["damage"]), dict(_COUNTS)
     if metrics["input"]["labels"]:
         counts["frames_without_label"] = "frames without a label"
         lines += _remarks_on_classes(metrics)
-    else:
+    if metrics["input"]["all_boxed"] is not None:
+        lines += _remarks_on_boxes(metrics)
+    elif not metrics["input"]["labels"]:
         lines.append("No labels were found, so accuracy is not scored (see --labels).")
     runs_by_remark: dict[str, list[str]] = {}
     for number, run in enumerate(metrics["runs"], 1):
@@ -104,20 +125,37 @@ def remarks(metrics: dict[str, Any]) -> list[str]:
 
 def _remarks_on_classes(metrics: dict[str, Any]) -> list[str]:
     lines, first = [], metrics["runs"][0]
-    if left_out := metrics["classes_left_out"]:
+    if (left_out := metrics["classes_left_out"]) and left_out != [OBSTACLE.name]:
         shared = [name for name in metrics["classes"] if name not in left_out]
         lines.append(
             f"Scored on the classes that the labels and every model share: {', '.join(shared)}. "
             f"Left out: {', '.join(left_out)}."
         )
     rows = zip(metrics["classes"], first["confusion"], strict=True)
-    if len(labelled := [name for name, row in rows if any(row)]) == 1:
+    labelled = [name for name, row in rows if any(row)]
+    if OBSTACLE.name in metrics["classes"] and OBSTACLE.name not in labelled:
+        lines.append("No obstacle is labelled, so a pixel called one is a miss for its own class.")
+    elif left_out == [OBSTACLE.name]:
+        lines.append("The class obstacle has no IoU, as a model lacks it.")
+    if len(labelled) == 1:
         lines.append(
             f"Only {labelled[0]} is labelled, and 255 means unlabelled, so a model that sees "
             f"{labelled[0]} everywhere would score 100."
         )
     if any(row[-1] for row in first["confusion"]) and first["settings"].get("crop_bottom"):
         lines.append("Labelled pixels below the crop have no prediction, and count as misses.")
+    return lines
+
+
+def _remarks_on_boxes(metrics: dict[str, Any]) -> list[str]:
+    lines = []
+    if left_out := metrics["boxes_left_out"]:
+        lines.append(f"Boxes of classes that a model lacks are left out: {', '.join(left_out)}.")
+    if not metrics["input"]["all_boxed"]:
+        lines.append(
+            "An object without a box counts against Precise. If every object has one, put "
+            "`all_boxed: true` into the set's classes.yaml."
+        )
     return lines
 
 

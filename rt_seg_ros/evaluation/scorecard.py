@@ -1,6 +1,7 @@
 """Everything that is measured of one model on one drive, gathered frame by frame."""
 
 from functools import cached_property, partial
+from statistics import fmean
 from typing import Any
 
 import cv2
@@ -12,9 +13,11 @@ from rt_seg_ros.core.errors import InputError
 from rt_seg_ros.core.label_sets import LABEL_SETS, LabelSet
 from rt_seg_ros.core.sizes import Size
 from rt_seg_ros.core.stamps import NANOSECONDS, stamp_text
+from rt_seg_ros.evaluation.box_scores import BoxScores
 from rt_seg_ros.evaluation.common_classes import CommonClasses
 from rt_seg_ros.evaluation.footage_to_score import FootageToScore
 from rt_seg_ros.evaluation.mask_stores import Seen, Shelf
+from rt_seg_ros.evaluation.obstacle_scores import ObstacleScores
 from rt_seg_ros.evaluation.scores import Confusion, Scores
 from rt_seg_ros.evaluation.timeline import Timeline
 from rt_seg_ros.evaluation.worst_frames import WorstFrame, small
@@ -27,12 +30,18 @@ class Scorecard:
     """`see` each frame, then `add` it with its mask; at once, or when all masks have come."""
 
     def __init__(
-        self, drive: FootageToScore, label_set: LabelSet, mask_set: LabelSet, common: CommonClasses
+        self,
+        drive: FootageToScore,
+        label_set: LabelSet,
+        mask_set: LabelSet,
+        common: CommonClasses,
+        boxes: BoxScores,
     ) -> None:
         self.drive, self.label_set, self.mask_set, self._common = drive, label_set, mask_set, common
         self._label_table, self._mask_table = common.table(label_set), common.table(mask_set)
         self._timeline = Timeline(common, self._mask_table)
         self._paired = Confusion()
+        self._boxes, self._obstacles = boxes, ObstacleScores(label_set, mask_set)
         self._realtime: Confusion | None = None  # only a node's masks have arrival times
         self._frames = self._labelled = self._scored = 0
         self._began: int | None = None
@@ -53,12 +62,19 @@ class Scorecard:
         self._frames += 1
         self._began = frame.time if self._began is None else self._began
         label = self.drive.labels.find(frame, self.label_set) if self.drive.labels else None
-        if label is not None:
-            self._labelled += 1
+        boxed = self.drive.boxed
+        boxes = (
+            boxed.boxes(frame.name, frame.size) if boxed and frame.name in boxed.labels else None
+        )
+        is_labelled = label is not None or boxes is not None
+        self._labelled += is_labelled
+        self._scored += is_labelled and mask is not None
         if mask is not None:
             self._timeline.add((frame.time - self._began) / NANOSECONDS, mask, milliseconds)
+        if mask is not None and boxes is not None:
+            self._boxes.add(boxes, self.mask_set.class_ids(mask))
         if mask is not None and label is not None:
-            self._scored += 1
+            self._obstacles.add(label, mask)
             self._keep_if_among_worst(frame, label, mask, self._paired.add(label, mask))
         return label
 
@@ -72,8 +88,9 @@ class Scorecard:
     def metrics(self) -> dict[str, Any]:
         if not self._timeline:
             raise InputError("no frame has a mask; check the messages above, and the header stamps")
-        labels = self.drive.labels
-        scores = self._scores() if labels else None
+        scores = self._scores() if self.drive.labels else None
+        labels = self.drive.boxed.labels if self.drive.boxed else self.drive.labels
+        found, precise = self._boxes.found, self._boxes.precise
         return {
             "frames": self._frames,
             "frames_unreadable": self.drive.footage.skipped,
@@ -83,9 +100,18 @@ class Scorecard:
             "frames_without_label": self._frames - self._labelled,
             "labels_without_frame": len(labels or ()) - self._labelled,
             "miou": scores and scores.miou,
+            "miou_labelled": scores and scores.labelled_miou,
             "miou_realtime": self._scores_of(self._realtime).miou if self._realtime else None,
             "pixel_accuracy": scores and scores.pixel_accuracy,
             "iou": scores.iou if scores else {},
+            "objects": self._boxes.objects,
+            "found": found,
+            "precise": precise,
+            "mean_found": fmean(found.values()) if found else None,
+            "mean_precise": fmean(precise[name] for name in found) if found else None,
+            "obstacles": self._obstacles.objects,
+            "obstacles_seen": self._obstacles.seen,
+            "road_kept": self._obstacles.road_kept,
             "confusion": scores and scores.matrix.tolist(),
             "worst_frames": [
                 {"name": each.name, "stamp": each.stamp, "wrong": each.wrong} for each in self.worst

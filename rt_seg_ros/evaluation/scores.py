@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from rt_seg_ros.core.arrays import Mask
-from rt_seg_ros.core.classes import CITYSCAPES, Classes
+from rt_seg_ros.core.classes import CITYSCAPES, OBSTACLE, Classes
 from rt_seg_ros.core.errors import InputError
 from rt_seg_ros.core.label_sets import LABEL_SETS, LabelSet
 from rt_seg_ros.core.pixel_counts import count_pairs
-from rt_seg_ros.evaluation.common_classes import CommonClasses
+from rt_seg_ros.evaluation.common_classes import CommonClasses, with_obstacle
 from rt_seg_ros.sources.datasets.dataset import LabelledFrames
 
 _FAR_BETTER = 20  # points of pixel accuracy
@@ -25,10 +25,17 @@ class Scores:
 
     @property
     def iou(self) -> dict[str, float]:
-        """For the shared classes that are labelled, or predicted on labelled pixels."""
+        """For the shared classes that are labelled, or predicted on labelled pixels.
+
+        Most labels were made without obstacles in mind, so that class counts only if labelled.
+        """
         hits = self.matrix.diagonal()
         unions = self.matrix.sum(0)[:-1] + self.matrix.sum(1) - hits
-        return {self.names[n]: float(100 * hits[n] / unions[n]) for n in self._shared if unions[n]}
+        return {
+            self.names[n]: float(100 * hits[n] / unions[n])
+            for n in self._shared
+            if (self.matrix[n].any() if self.names[n] == OBSTACLE.name else unions[n])
+        }
 
     @property
     def miou(self) -> float:
@@ -41,10 +48,10 @@ class Scores:
 
     @property
     def labelled_miou(self) -> float:
-        """For comparing two masks: in `miou`, one stray pixel of a class that the labels lack adds
-        an IoU of zero."""
+        """For comparing on few frames: in `miou`, one stray pixel of a class that the labels lack
+        adds an IoU of zero."""
         is_labelled = dict(zip(self.names, self.matrix.sum(1), strict=True))
-        return float(np.mean([iou for name, iou in self.iou.items() if is_labelled[name]]))
+        return float(np.mean([iou for name, iou in self.iou.items() if is_labelled[name]] or 0))
 
     @property
     def pixel_accuracy(self) -> float:
@@ -94,7 +101,7 @@ class Confusion:
             return replace(self.scores(label_set, masks), left_out=()).pixel_accuracy
 
         accuracy = agreement(labels)
-        for other in LABEL_SETS.values():
+        for other in map(with_obstacle, LABEL_SETS.values()):
             fit = agreement(other) if other.meanings.keys() >= set(self.label_values) else 0
             if fit > accuracy + _FAR_BETTER:
                 raise InputError(

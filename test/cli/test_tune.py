@@ -32,7 +32,7 @@ def test_labels_choose_the_weights_and_the_size(tmp_path, monkeypatch, capsys):
     assert (chosen["weights"], chosen["input_size"]) == (str(right), "64x48")
     assert (chosen["model"], chosen["device"]) == ("", "cpu")
     said = capsys.readouterr().out
-    assert "Ranked by mIoU on 3 labelled frames" in said
+    assert "Ranked by mIoU over the classes that are labelled in 3 frames" in said
     assert "stdc1" not in said  # the bundled weights lack these classes
     assert run_verb(*command) == 1
     assert "add --overwrite" in capsys.readouterr().err

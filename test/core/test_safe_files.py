@@ -4,7 +4,7 @@ import os
 import pytest
 
 from rt_seg_ros.core.errors import SettingError
-from rt_seg_ros.core.safe_files import refuse_clashes, replacing, write_file
+from rt_seg_ros.core.safe_files import refuse_clashes, refuse_output_inside, replacing, write_file
 
 
 @pytest.mark.parametrize("fault", [KeyboardInterrupt(), OSError(errno.ENOSPC, "No space")])
@@ -45,3 +45,15 @@ def test_clashes(tmp_path, outputs, cause):
     refuse_clashes([tmp_path / "in/b", tmp_path / "out/a"], [tmp_path / "in/a"])
     with pytest.raises(SettingError, match=cause):
         refuse_clashes([tmp_path / name for name in outputs], [tmp_path / "in/a"])
+
+
+@pytest.mark.parametrize("out", ["in", "in/new/deep", "link/new", "in/away/new", "other/../in/a"])
+def test_an_output_inside_an_input_folder_is_refused_under_any_name(tmp_path, out):
+    for name in ("in", "other"):
+        (tmp_path / name).mkdir()
+    (tmp_path / "link").symlink_to(tmp_path / "in")
+    (tmp_path / "in/away").symlink_to(tmp_path / "other")
+    with pytest.raises(SettingError, match="lies inside the input"):
+        refuse_output_inside(tmp_path / out, tmp_path / "drive.mp4", tmp_path / "in")
+    for beside in ("input", "in/../out", "."):
+        refuse_output_inside(tmp_path / beside, tmp_path / "in")

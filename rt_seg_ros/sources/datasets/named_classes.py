@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from rt_seg_ros.core.class_lists import ClassList, default_color
-from rt_seg_ros.core.classes import CITYSCAPES, UNLABELLED, SegmentClass
+from rt_seg_ros.core.classes import CITYSCAPES, OBSTACLE, ROAD_SCENE, UNLABELLED, SegmentClass
 from rt_seg_ros.core.errors import InputError
 from rt_seg_ros.core.label_sets import LabelSet
 from rt_seg_ros.core.yaml_files import read_mapping
@@ -42,9 +42,9 @@ def plain(name: str) -> str:
 
 
 def label_set_of(names: Mapping[int, str], root: Path, *, respell: bool = False) -> LabelSet:
-    """Cityscapes' names keep their ids and the others count on, unless classes.yaml says else."""
+    """Our classes keep their ids and the others count on, unless classes.yaml says else."""
     listed = read_class_file(root).get("classes")
-    classes = ClassList(listed, root / CLASS_FILE).classes if listed else CITYSCAPES
+    classes = ClassList(listed, root / CLASS_FILE).classes if listed else ROAD_SCENE
     known = {plain(each.name): each for each in classes}
     meanings: dict[int, SegmentClass | None] = {UNLABELLED: None}
     for value, name in names.items():
@@ -53,14 +53,15 @@ def label_set_of(names: Mapping[int, str], root: Path, *, respell: bool = False)
             key = _SPELLINGS[key]
         if key not in known and key not in _NO_CLASS and not listed:
             own_name = BACKGROUND if key == BACKGROUND else name.strip()
-            known[key] = SegmentClass(len(known), own_name, default_color(own_name, len(known)))
+            own_id = len(CITYSCAPES) + len(known) - len(ROAD_SCENE)
+            known[key] = SegmentClass(own_id, own_name, default_color(own_name, own_id))
         if key not in known and key not in (BACKGROUND, *_NO_CLASS):
             raise InputError(f"{root / CLASS_FILE} lacks the export's class {name!r}; add it there")
         if not key:
             raise InputError(f"{root} has a class without a name; name it in the labelling tool")
         meanings[value] = known.get(key)
     if len(known) > UNLABELLED or max(meanings) > UNLABELLED:
-        raise InputError(f"{root} has more classes than ids up to {UNLABELLED - 1}; merge some")
+        raise InputError(f"{root} has more classes than ids up to {OBSTACLE.id}; merge some")
     return LabelSet(str(root), meanings)
 
 

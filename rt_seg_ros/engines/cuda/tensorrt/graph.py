@@ -15,8 +15,8 @@ from onnx import TensorProto, compose, helper, numpy_helper, version_converter
 from rt_seg_ros.core.classes import UNSURE_BELOW
 from rt_seg_ros.core.sizes import Size
 from rt_seg_ros.engines.base import Job
-from rt_seg_ros.weights.onnx import runtime  # noqa: F401  # first, as it turns telemetry off
 from rt_seg_ros.weights.card import Card, OnnxWeights, Weights
+from rt_seg_ros.weights.onnx import runtime  # noqa: F401  # first, as it turns telemetry off
 from rt_seg_ros.weights.onnx.tensors import OnnxInput, OnnxOutput
 from rt_seg_ros.weights.onnx.writing import Layout, write_graph
 

@@ -37,9 +37,15 @@ def _has_detail(cells: Rgb) -> bool:
     """Cells that stand out from those around them. Light through a cover only makes a slope."""
     first, second, third = cv2.split(cv2.absdiff(cells, cv2.blur(cells, (5, 5)))[2:-2, 2:-2])
     contrast = np.maximum(np.maximum(first, second), third)
-    needed = min(max(4 * _median(contrast), _DETAIL_CONTRAST[0]), _DETAIL_CONTRAST[1])
+    needed = min(max(4 * _fine_median(contrast), _DETAIL_CONTRAST[0]), _DETAIL_CONTRAST[1])
     return bool(np.count_nonzero(contrast >= needed) >= _DETAIL_SHARE * contrast.size)
 
 
 def _median(levels: Rgb) -> int:
     return int(np.bincount(levels.ravel()).cumsum().searchsorted(levels.size / 2))
+
+
+def _fine_median(levels: Rgb) -> float:
+    """Between whole levels, which are too coarse a measure of faint noise."""
+    up_to = np.bincount(levels.ravel()).cumsum()
+    return float(np.interp(levels.size / 2, up_to, np.arange(len(up_to)) + 0.5))

@@ -17,6 +17,9 @@ from rt_seg_ros.images import jpeg
 from rt_seg_ros.images.bit_depth import BitDepth
 
 PNG_START = b"\x89PNG\r\n\x1a\n"
+AS_STORED = cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH | cv2.IMREAD_IGNORE_ORIENTATION
+_TIFF_STARTS = b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"
+_EXIF_MARKS = b"Exif\0\0", b"eXIf", b"EXIF"  # in JPEG, PNG and WebP
 _ORIENTATION = 0x0112  # the EXIF tag
 
 
@@ -32,17 +35,39 @@ def decode(data: bytes, flags: int) -> Rgb | None:
 
 def decode_rgb(data: bytes, origin: object, depth: BitDepth | None = None) -> Rgb:
     """The picture in a file's bytes, upright. Without `depth`, the file alone shows its depth."""
-    if data.startswith(jpeg.START) and _is_upright(data):
-        pixels, to_rgb = jpeg.decode_jpeg(data), None
-    else:
-        pixels, to_rgb = decode(data, cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH), cv2.COLOR_BGR2RGB
+    is_jpeg = data.startswith(jpeg.START)
+    pixels = jpeg.decode_jpeg(data) if is_jpeg else decode(data, AS_STORED)
     if pixels is None:
         raise _unreadable(origin)
     if pixels.dtype not in (np.uint8, np.uint16):
         raise InputError(f"{origin} has {pixels.dtype} samples; save it with 8 or 16 bits")
     pixels = (depth or BitDepth()).to_8_bits(pixels)
-    conversion = cv2.COLOR_GRAY2RGB if pixels.ndim == 2 else to_rgb
-    return pixels if conversion is None else cv2.cvtColor(pixels, conversion)
+    if not data.startswith(_TIFF_STARTS):  # which OpenCV turns, whatever it is told
+        pixels = upright(pixels, exif_orientation(data))
+    if pixels.ndim == 2:
+        return cv2.cvtColor(pixels, cv2.COLOR_GRAY2RGB)
+    return pixels if is_jpeg else cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB)
+
+
+def exif_orientation(data: bytes) -> int:
+    """How a file's picture is stored: 1 is upright, and 5 to 8 swap its sides."""
+    if not (data.startswith(_TIFF_STARTS) or any(mark in data for mark in _EXIF_MARKS)):
+        return 1
+    from PIL import Image
+
+    try:
+        stated = Image.open(io.BytesIO(data)).getexif().get(_ORIENTATION)
+    except Exception:  # viewers, too, show such a photo as it is stored
+        return 1
+    return int(stated) if stated in range(1, 9) else 1
+
+
+def upright(stored: Any, orientation: int) -> Any:
+    """A photo, or a label that is laid out as that photo is stored, as a viewer shows it."""
+    turned = stored.swapaxes(0, 1) if orientation > 4 else stored
+    down = -1 if orientation in (3, 4, 7, 8) else 1
+    across = -1 if orientation in (2, 3, 6, 7) else 1
+    return np.ascontiguousarray(turned[::down, ::across])
 
 
 def read_rgb(path: Path, depth: BitDepth | None = None) -> Rgb:
@@ -89,17 +114,6 @@ def write_image(path: Path, image: Rgb) -> None:
     else:
         bgr = image[..., ::-1] if image.ndim == 3 else image
         write_file(path, cv2.imencode(path.suffix, bgr)[1].tobytes())
-
-
-def _is_upright(data: bytes) -> bool:
-    if b"Exif\0\0" not in data:
-        return True
-    from PIL import Image
-
-    try:
-        return Image.open(io.BytesIO(data)).getexif().get(_ORIENTATION, 1) == 1
-    except Exception:  # whatever is wrong with it, OpenCV will judge
-        return False
 
 
 def _unreadable(origin: object) -> InputError:

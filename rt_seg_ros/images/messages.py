@@ -15,7 +15,7 @@ from rt_seg_ros.core.limits import MAX_FRAME_SIDE
 from rt_seg_ros.core.sizes import Size
 from rt_seg_ros.images import jpeg
 from rt_seg_ros.images.bit_depth import BitDepth
-from rt_seg_ros.images.files import PNG_START, decode
+from rt_seg_ros.images.files import AS_STORED, PNG_START, decode
 
 # Channels, and the conversion to RGB. OpenCV names a Bayer pattern by its second row.
 _LAYOUTS = {
@@ -111,8 +111,7 @@ class Decoder:
         _refuse_depth("16UC1" if "compressedDepth" in message.format else original)
         data = bytes(message.data)
         is_jpeg = data.startswith(jpeg.START)
-        flags = cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH | cv2.IMREAD_IGNORE_ORIENTATION
-        samples = jpeg.decode_jpeg(data) if is_jpeg else decode(data, flags)
+        samples = jpeg.decode_jpeg(data) if is_jpeg else decode(data, AS_STORED)
         if samples is None or samples.dtype not in (np.uint8, np.uint16):
             raise InputError(
                 f"its {message.format!r} data is no whole JPEG or PNG of at most "
@@ -156,7 +155,10 @@ def image_layout(pixels: Rgb) -> dict[str, Any]:
 
 def _refuse_depth(encoding: str) -> None:
     if encoding in _DEPTH:
-        raise InputError(f"it is a depth image ({encoding}); subscribe to the colour topic instead")
+        raise InputError(
+            f"it is a depth image ({encoding}); subscribe to the colour topic instead, "
+            "or have a thermal camera's 16-bit frames published as mono16"
+        )
 
 
 def _samples(message: Any, channels: int, bits: int) -> Any:

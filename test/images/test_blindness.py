@@ -35,6 +35,11 @@ def test_a_frame_without_a_picture_is_named(rgb, cause):
     assert cause in blindness(rgb)
 
 
+@pytest.mark.parametrize("noise", range(1, 13))
+def test_a_mono_cameras_noise_is_no_detail(noise):
+    assert blindness(plain(60, noise)[..., [0, 0, 0]].copy())
+
+
 def test_a_street_is_lost_only_at_extreme_exposures(street):
     def exposed(gain):
         return (street * float(gain)).clip(max=255).astype(np.uint8)

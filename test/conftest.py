@@ -12,6 +12,7 @@ from rt_seg_ros.weights.loading import load_weights
 from support import BUNDLED
 
 keep_private(os.environ)
+os.environ["ROS_PYTHON_CHECK_FIELDS"] = "1"  # as Humble always does; the nodes inherit it
 if not torch.cuda.is_available():
     os.environ.setdefault("TRITON_INTERPRET", "1")  # Triton reads it as kernels are defined
 

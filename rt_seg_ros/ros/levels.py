@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from enum import IntEnum
 from typing import NamedTuple
 
+STUCK, UNSURE = "stuck", "unsure"  # the kinds of doubt that make a mask worthless
+
 
 class Level(IntEnum):
     OK = 0

@@ -10,12 +10,15 @@ from typing import Any, TypeVar
 import rclpy
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.signals import SignalHandlerOptions
 
 from rt_seg_ros.core.errors import SettingError, one_line
 from rt_seg_ros.ros.environment import allow_large_images
 
 AnyNode = TypeVar("AnyNode", bound=Node)
+
+LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 
 @contextmanager

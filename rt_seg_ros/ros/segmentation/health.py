@@ -2,19 +2,22 @@
 
 import threading
 from collections import Counter, deque
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
+from math import inf
 from statistics import fmean, quantiles
 from typing import NamedTuple
 
-from rt_seg_ros.ros.levels import Level
+from rt_seg_ros.ros.levels import STUCK, UNSURE, Level
 
 _WINDOW = 3.0  # seconds
 _SILENCE_ALLOWED = 1.0  # seconds
 _UNANSWERED_ALLOWED = 2.0  # seconds
 _DROPPED_ALLOWED = 0.2
 _LATENCY_ALLOWED = 0.5  # seconds
-_UNSURE_FACTOR, _UNSURE_MARGIN = 2.5, 0.1  # "far above" the usual share is beyond both
+# "Far above" the usual share is beyond both. It stops a vehicle, and real streets reach 0.14 more.
+_UNSURE_FACTOR, _UNSURE_MARGIN = 2.5, 0.2
+_UNSURE_FRAMES = 3  # the latest ones, which show a sudden change
 _COUNTED = ("received", "published", "dropped", "rejected", "lost", "blind")
 
 
@@ -22,7 +25,7 @@ class _Event(NamedTuple):
     time: float
     kind: str
     frames: int
-    value: float  # a mask's latency, or its share of unsure pixels
+    latency: float
 
 
 class _Recent(NamedTuple):
@@ -31,7 +34,6 @@ class _Recent(NamedTuple):
     seconds: float
     frames: "Counter[str]"
     latencies: list[float]
-    unsure: float | None
 
 
 @dataclass(frozen=True)
@@ -48,17 +50,21 @@ class Health:
         self._max_rate = max_rate
         self._events: deque[_Event] = deque()
         self._totals: Counter[str] = Counter()
+        self._latest: dict[str, float] = {}  # the time of each kind of event
+        self._unsure: deque[tuple[float, float]] = deque()  # times and shares
         self._lock = threading.Lock()
         self._unanswered_since: float | None = None
         self._is_blind, self._blindness = False, ""
         self.frame_age: float | None = None  # of the latest mask, by its header stamp
         self.rejection = ""  # the cause of the latest one
         self.stuck: str | None = None  # what the camera repeats
+        self.on_seen: Callable[[], None] = lambda: None
 
     def count(self, kind: str, now: float, count: int = 1, *, latency: float = 0.0) -> None:
         with self._lock:
             self._events.append(_Event(now, kind, count, latency))
             self._totals[kind] += count
+            self._latest[kind] = now
             if kind == "received":
                 self._last_input = now
                 if self._unanswered_since is None:
@@ -70,7 +76,8 @@ class Health:
         self._is_blind = False
         if unsure_share is not None:
             with self._lock:
-                self._events.append(_Event(now, "unsure", 0, unsure_share))
+                self._unsure.append((now, unsure_share))
+        self.on_seen()
 
     def was_blind(self, now: float, cause: str) -> None:
         self._is_blind, self._blindness = True, cause
@@ -78,19 +85,37 @@ class Health:
 
     def report(self, now: float, usual_unsure: float | None = None) -> Report:
         """`usual_unsure` is the share of unsure pixels that the weights showed in validation."""
-        recent = self._recent(now)
+        recent, unsure = self._recent(now), self._unsure_shares(now)
         values = {
             "input_rate_hz": f"{recent.frames['received'] / recent.seconds:.1f}",
             "output_rate_hz": f"{recent.frames['published'] / recent.seconds:.1f}",
             **_percentiles(recent.latencies),
             "frame_age_ms": "" if self.frame_age is None else f"{1000 * self.frame_age:.0f}",
-            "unsure_share": "" if recent.unsure is None else f"{recent.unsure:.3f}",
+            "unsure_share": f"{fmean(unsure):.3f}" if unsure else "",
             **{f"frames_{kind}": str(self._totals[kind]) for kind in _COUNTED},
         }
         error = self._error(now, recent)
-        warning = " | ".join(self._doubts(recent, usual_unsure)) or self._shortfall(recent)
+        warning = " | ".join(self.doubts(now, usual_unsure).values()) or self._shortfall(recent)
         level = Level.ERROR if error else Level.WARN if warning else Level.OK
         return Report(level, error or warning or "OK", values, now - self._last_input)
+
+    def doubts(self, now: float, usual: float | None) -> dict[str, str]:
+        """By kind. Masks go out, but may not show the road as it is."""
+        doubts, since = {}, now - _WINDOW
+        if self._latest.get("rejected", -inf) >= since:
+            doubts["rejected"] = f"rejecting frames: {self.rejection}"
+        if stuck := self.stuck:
+            doubts[STUCK] = f"stuck: the camera has sent {stuck}"
+        if self._latest.get("blind", -inf) >= since:
+            doubts["blind"] = f"blind at times: {self._blindness}"
+        shares = self._unsure_shares(now) or [0.0]
+        unsure = max(fmean(shares), fmean(shares[-_UNSURE_FRAMES:]))
+        if usual is not None and unsure > max(_UNSURE_FACTOR * usual, usual + _UNSURE_MARGIN):
+            doubts[UNSURE] = (
+                f"unsure of {unsure:.0%} of the pixels, against {usual:.0%} in validation; "
+                "these weights may not suit the scene"
+            )
+        return doubts
 
     def _recent(self, now: float) -> _Recent:
         with self._lock:
@@ -100,10 +125,15 @@ class Health:
         frames: Counter[str] = Counter()
         for event in events:
             frames[event.kind] += event.frames
-        latencies = [event.value for event in events if event.kind == "published"]
-        unsure = [event.value for event in events if event.kind == "unsure"]
+        latencies = [event.latency for event in events if event.kind == "published"]
         seconds = min(max(now - self._began, 1.0), _WINDOW)
-        return _Recent(seconds, frames, latencies, fmean(unsure) if unsure else None)
+        return _Recent(seconds, frames, latencies)
+
+    def _unsure_shares(self, now: float) -> list[float]:
+        with self._lock:
+            while self._unsure and self._unsure[0][0] < now - _WINDOW:
+                self._unsure.popleft()
+            return [share for _, share in self._unsure]
 
     def _error(self, now: float, recent: _Recent) -> str | None:
         if now - self._last_input > _SILENCE_ALLOWED:
@@ -115,21 +145,6 @@ class Health:
         if since is not None and now - since > _UNANSWERED_ALLOWED + pause:
             return f"frames arrive, but there has been no mask for {now - since:.0f} s"
         return f"blind: {self._blindness}" if self._is_blind else None
-
-    def _doubts(self, recent: _Recent, usual: float | None) -> Iterator[str]:
-        """Masks go out, but may not show the road as it is."""
-        if recent.frames["rejected"]:
-            yield f"rejecting frames: {self.rejection}"
-        if self.stuck:
-            yield f"stuck: the camera has sent {self.stuck}"
-        if recent.frames["blind"]:
-            yield f"blind at times: {self._blindness}"
-        unsure = recent.unsure or 0.0
-        if usual is not None and unsure > max(_UNSURE_FACTOR * usual, usual + _UNSURE_MARGIN):
-            yield (
-                f"unsure of {unsure:.0%} of the pixels, against {usual:.0%} in validation; "
-                "these weights may not suit the scene"
-            )
 
     def _shortfall(self, recent: _Recent) -> str | None:
         frames, limit = recent.frames, self._max_rate * recent.seconds

@@ -3,10 +3,10 @@
 import logging
 
 from rclpy.node import Node
-from rclpy.qos import DurabilityPolicy, QoSProfile
 
 from rt_seg_ros.core.classes import Classes
 from rt_seg_ros.core.optional import importing_optional
+from rt_seg_ros.ros.session import LATCHED
 
 try:
     with importing_optional():
@@ -25,8 +25,7 @@ class LabelInfoPublisher:
                 "Not publishing %s: install vision_msgs for it", node.resolve_topic_name(topic)
             )
         else:
-            latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-            self._publisher = node.create_publisher(LabelInfo, topic, latched)
+            self._publisher = node.create_publisher(LabelInfo, topic, LATCHED)
 
     def publish(self, classes: Classes) -> None:
         if self._publisher:

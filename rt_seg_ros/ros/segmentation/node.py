@@ -12,10 +12,10 @@ from rcl_interfaces.msg import SetParametersResult
 from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
 from rclpy.parameter import Parameter
 
-from rt_seg_ros.core.errors import RtSegError, SettingError
+from rt_seg_ros.core.errors import RtSegError, SettingError, one_line
 from rt_seg_ros.ros.cameras import camera_names
 from rt_seg_ros.ros.declaring import check_given_parameters, checked, declare, given_names
-from rt_seg_ros.ros.segmentation.diagnostics import Diagnostics
+from rt_seg_ros.ros.segmentation.diagnostics import Diagnostics, wrong_transport
 from rt_seg_ros.ros.segmentation.memory import import_engines, return_free_memory
 from rt_seg_ros.ros.segmentation.parameters import (
     ALL,
@@ -55,7 +55,7 @@ class SegmentationNode(LifecycleNode):
         }
         check_given_parameters(self)
         self._refuse_shared_settings_per_camera()
-        self._diagnostics = Diagnostics(self, idle="unconfigured")
+        self._diagnostics = Diagnostics(self, self._cameras)
         self.add_on_set_parameters_callback(self._change_model)
         if self._settings.autostart:
             threading.Thread(target=self._autostart, daemon=True).start()
@@ -64,6 +64,8 @@ class SegmentationNode(LifecycleNode):
         """A node that can no longer answer must not stay up."""
         if self._failure:
             raise self._failure
+        if self._settings.autostart and self._diagnostics.wrong_transport:
+            raise self._diagnostics.wrong_transport
         for pipeline in self._pipelines:
             pipeline.raise_if_failed(self._settings.inference_timeout)
 
@@ -88,19 +90,19 @@ class SegmentationNode(LifecycleNode):
             with self._changing:
                 self._pipelines = self._load_pipelines()
         except Exception as error:  # rclpy would swallow it
-            if self._settings.autostart:
-                self._failure = error
-            else:
-                log.warning("Cannot configure: %s", error)
-                self._diagnostics.show(f"unconfigured: {error}")
-            return TransitionCallbackReturn.FAILURE
+            return self._refuse("configure", error, stays="unconfigured")
+        self._diagnostics.watch(self._pipelines)
         self._diagnostics.show("inactive")
         return TransitionCallbackReturn.SUCCESS
 
     def on_activate(self, state: Any) -> Any:
-        for pipeline in self._pipelines:
-            pipeline.activate()
-        self._diagnostics.watch(self._pipelines)
+        try:
+            for pipeline, camera in zip(self._pipelines, self._cameras.values(), strict=True):
+                _activate(pipeline, camera)
+        except Exception as error:
+            self.on_deactivate(state)
+            return self._refuse("activate", error, stays="inactive")
+        self._diagnostics.activate()
         return TransitionCallbackReturn.SUCCESS
 
     def on_deactivate(self, state: Any) -> Any:
@@ -111,14 +113,25 @@ class SegmentationNode(LifecycleNode):
 
     def on_cleanup(self, state: Any) -> Any:
         self._diagnostics.show("unconfigured")
+        self._diagnostics.watch([])
         self.close()
         return_free_memory()
         return TransitionCallbackReturn.SUCCESS
 
     def on_shutdown(self, state: Any) -> Any:
         self._diagnostics.show("finalized")
+        self._diagnostics.watch([])
         self.close()
         return TransitionCallbackReturn.SUCCESS
+
+    def _refuse(self, transition: str, error: Exception, *, stays: str) -> Any:
+        """Without a manager to try again, the node would live on and serve nothing."""
+        if self._settings.autostart:
+            self._failure = error
+        else:
+            log.warning("Cannot %s: %s", transition, error)
+            self._diagnostics.show(f"{stays}: {error}")
+        return TransitionCallbackReturn.FAILURE
 
     def _autostart(self) -> None:
         try:
@@ -187,6 +200,19 @@ class SegmentationNode(LifecycleNode):
         lanes = [pipeline.prepared_lane(segmenter) for pipeline in self._pipelines]
         for pipeline, lane in zip(self._pipelines, lanes, strict=True):
             pipeline.switch_to(segmenter, lane, regions)
+            self._diagnostics.update_mask_statuses()
+
+
+def _activate(pipeline: "Pipeline", camera: CameraParameters) -> None:
+    if camera.image_transport == "raw" and pipeline.topic.endswith("/compressed"):
+        raise wrong_transport(pipeline.topic, camera.image_transport)
+    try:
+        pipeline.activate()
+    except RuntimeError as error:  # as all of rclpy's are
+        cause = one_line(error).partition(", at ")[0]
+        raise SettingError(
+            f"cannot subscribe to {pipeline.topic} ({cause}); check image_topic and image_transport"
+        ) from error
 
 
 @contextmanager

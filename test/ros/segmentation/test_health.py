@@ -67,6 +67,7 @@ def test_blindness_is_an_error_while_it_lasts():
     [
         (0.4, 0.08, Level.WARN),
         (0.15, 0.08, Level.OK),
+        (0.18, 0.04, Level.OK),  # a real street of KITTI's
         (0.05, 0.01, Level.OK),
         (0.9, None, Level.OK),
     ],
@@ -76,3 +77,10 @@ def test_far_more_unsure_pixels_than_in_validation_warn(share, usual, level):
     health.saw(3, share)
     report = health.report(3, usual)
     assert (report.level, float(report.values["unsure_share"])) == (level, share)
+
+
+def test_a_sudden_rise_of_unsure_pixels_is_a_doubt_within_three_frames():
+    health = Health(0)
+    for n, share in enumerate([0.04] * 80 + [0.5] * 3):
+        health.saw(n / 30, share)
+    assert list(health.doubts(2.8, 0.04)) == ["unsure"]

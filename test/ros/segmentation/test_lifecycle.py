@@ -1,10 +1,11 @@
 import re
+import subprocess
 import sys
 import time
 
 import pytest
 
-from ros_support import RELIABLE, Image, frame, node_command, pixels, running
+from ros_support import OK, RELIABLE, WARN, Image, frame, node_command, pixels, running
 from support import SKY
 
 
@@ -32,13 +33,36 @@ def test_a_manager_takes_it_through_its_states(peer, change_state, street, tmp_p
             assert camera.get_subscription_count() == 0
             assert change_state("activate")
             peer.ask(camera, frame(street), masks)
+            peer.wait_for(lambda: health["segmentation"].get("text") == "active")
+            assert health["segmentation"]["level"] == OK
             assert change_state("deactivate")
             peer.wait_for(lambda: camera.get_subscription_count() == 0)
             peer.wait_for(lambda: health["segmentation"].get("text") == "inactive")
+            assert health["segmentation: /camera/image_raw"] == {"level": WARN, "text": "inactive"}
             assert change_state("cleanup")
             peer.wait_for(lambda: peer.node.count_publishers("/segmentation/mask") == 0)
         assert change_state("shutdown")
     assert node.process.returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("topic", "transport", "cause"),
+    [
+        ("/cam/compressed", "raw", "the images on /cam/compressed are compressed"),
+        ("/jpeg", "raw", "image_transport is raw, but the images on /jpeg are compressed"),
+        ("/diagnostics", "auto", "error: cannot subscribe to /diagnostics"),
+    ],
+)
+def test_a_node_that_cannot_serve_says_why_and_exits(peer, topic, transport, cause):
+    from sensor_msgs.msg import CompressedImage
+
+    peer.node.create_publisher(CompressedImage, "/jpeg", RELIABLE)
+    settings = f"image_transport:={transport}", "weights:=fast"
+    command = node_command(*settings, remap=f"camera/image_raw:={topic}")
+    ended = subprocess.run(command, capture_output=True, text=True, timeout=120)
+    assert ended.returncode == 1
+    assert cause in ended.stderr
+    assert "Traceback" not in ended.stderr
 
 
 def test_the_rate_limit_holds(peer, street, tmp_path):

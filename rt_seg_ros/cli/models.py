@@ -3,11 +3,17 @@
 from argparse import ArgumentParser, Namespace
 
 from rt_seg_ros.cli import options
+from rt_seg_ros.core.errors import SettingError
+from rt_seg_ros.models.registry import MODELS
+
+_DINO_BACKBONE_MIB = 84.2
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--model", help="only this one; for a download, default: stdc1")
-    parser.add_argument("--weights", metavar="NAME", help="the catalogue name to download")
+    parser.add_argument(
+        "--weights", metavar="NAME", help="to download: a name in the list, or hf:OWNER/NAME"
+    )
     parser.add_argument(
         "--backbone",
         type=options.path,
@@ -17,22 +23,29 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from rt_seg_ros.core.errors import SettingError
-    from rt_seg_ros.models.registry import MODELS
-    from rt_seg_ros.weights import dino_backbone
+    if arguments.backbone:
+        from rt_seg_ros.weights.dino_backbone import keep_copy
+
+        print(keep_copy(arguments.backbone))
+    elif arguments.weights:
+        _download(arguments.model, arguments.weights)
+    else:
+        _list(arguments.model)
+
+
+def _download(model: str | None, choice: str) -> None:
+    """Opening them fetches a backbone too, and shows now what would stop the node later."""
     from rt_seg_ros.weights.loading import load_weights, weights_file
 
-    if arguments.backbone:
-        print(dino_backbone.keep_copy(arguments.backbone))
-        return
-    if arguments.weights:
-        print(path := weights_file(arguments.model, arguments.weights))
-        if backbone := load_weights(path).card.backbone:
-            print(dino_backbone.backbone_file(backbone)[0])
-        return
-    if arguments.model:
-        SettingError.unless_one_of("model", arguments.model, MODELS)
-    rows = [row for model in MODELS if arguments.model in (None, model) for row in _rows(model)]
+    path = weights_file(model, choice)
+    load_weights(path)
+    print(path)
+
+
+def _list(only: str | None) -> None:
+    if only:
+        SettingError.unless_one_of("model", only, MODELS)
+    rows = [row for model in MODELS if only in (None, model) for row in _rows(model)]
     header = ["Model", "Weights", "Scored on", "Val mIoU", "MiB", "Licence", "On disk"]
     options.print_table([header, *rows], text_columns=3)
     print("To download ahead of time: rt-seg models --model MODEL --weights NAME")
@@ -41,13 +54,16 @@ def run(arguments: Namespace) -> None:
 def _rows(model: str) -> list[list[str]]:
     from rt_seg_ros.weights.bundled_files import BUNDLED
     from rt_seg_ros.weights.catalogue import entries_of
+    from rt_seg_ros.weights.dino_backbone import is_on_disk
 
     rows = []
     for each in BUNDLED:
         if each.model == model:
             miou, size = " ".join(f"{x:.1f}" for x in each.miou), each.path.stat().st_size / 2**20
+            size += _DINO_BACKBONE_MIB if model == "dino" else 0
+            on_disk = "yes" if model != "dino" or is_on_disk() else "no"
             rows.append(
-                [each.name, "CamVid KITTI BDD", miou, f"{size:.1f}", "non-commercial", "yes"]
+                [each.name, "CamVid KITTI BDD", miou, f"{size:.1f}", "non-commercial", on_disk]
             )
     for name, entry in entries_of(model).items():
         size, on_disk = 4 * entry.parameters / 2**20, "yes" if entry.path.is_file() else "no"

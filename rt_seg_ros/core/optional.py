@@ -1,10 +1,10 @@
-"""Libraries that only add speed or an output. A broken one counts as a missing one."""
+"""Libraries that only some uses need. A broken one counts as a missing one."""
 
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from rt_seg_ros.core.errors import one_line
+from rt_seg_ros.core.errors import WeightsError, one_line
 
 
 @contextmanager
@@ -25,3 +25,13 @@ def importing_optional(*, hiding: str | None = None) -> Iterator[None]:
     finally:
         if hides:
             del sys.modules[str(hiding)]
+
+
+@contextmanager
+def needing(library: str, users: str, remedy: str) -> Iterator[None]:
+    """For the imports without which some weights cannot be opened."""
+    try:
+        with importing_optional():
+            yield
+    except ImportError as error:
+        raise WeightsError(f"{users} need {library} ({one_line(error)}); {remedy}") from error

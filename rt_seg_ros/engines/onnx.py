@@ -10,7 +10,7 @@ from rt_seg_ros.core.errors import EngineError
 from rt_seg_ros.engines.base import Engine, Job, Slot
 from rt_seg_ros.engines.cpu import CpuSlot
 from rt_seg_ros.weights.card import Card, Weights
-from rt_seg_ros.weights.onnx.network import OnnxNetwork
+from rt_seg_ros.weights.onnx.as_module import OnnxModule as OnnxNetwork
 from rt_seg_ros.weights.onnx.runtime import CPU, open_session, ort
 
 _CUDA = "CUDAExecutionProvider"

@@ -1,19 +1,21 @@
-"""A trained network, and all that must be known to run it correctly."""
+"""A trained network, and its card: all that must be known to run it. Neither imports torch."""
 
+import copy
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from rt_seg_ros.core.arrays import Mask
 from rt_seg_ros.core.classes import Classes
 from rt_seg_ros.core.sizes import Size
-from rt_seg_ros.models.blocks import Network
 from rt_seg_ros.models.registry import build_network, inference_variant
 
 if TYPE_CHECKING:
+    from torch import Tensor
+
+    from rt_seg_ros.models.blocks import Network
     from rt_seg_ros.weights.onnx.network import OnnxNetwork
 
 Int8Ranges = dict[str, tuple[float, float]]
@@ -27,8 +29,10 @@ class Preprocessing:
     std: tuple[float, ...] = (58.395, 57.12, 57.375)
     align_corners: bool = False  # how the frame is resized
 
-    def normalise(self, images: Tensor) -> Tensor:
+    def normalise(self, images: "Tensor") -> "Tensor":
         """NCHW in, NCHW out."""
+        import torch
+
         mean, std = torch.tensor([self.mean, self.std], device=images.device)[..., None, None]
         return (images - mean) / std
 
@@ -62,22 +66,6 @@ class Card:
 
 
 @dataclass(frozen=True)
-class Weights:
-    network: Network
-    card: Card
-
-    def with_int8_ranges(self, ranges: Int8Ranges) -> "Weights":
-        return Weights(self.network, replace(self.card, int8_ranges=ranges))
-
-    def without_training_heads(self) -> "Weights":
-        """A copy on the CPU, in eval mode."""
-        card = replace(self.card, variant=inference_variant(self.card.variant))
-        network = build_network(card.model, len(card.classes), card.variant)
-        network.load_state_dict(self.network.state_dict(), strict=False)
-        return Weights(network.eval(), card)
-
-
-@dataclass(frozen=True)
 class OnnxCard(Card):
     """Its `model` is only a name to show. Frames are stretched to its `scored_size`."""
 
@@ -89,8 +77,42 @@ class OnnxCard(Card):
 
 
 @dataclass(frozen=True)
+class HubCard(Card):
+    """Of a model of transformers. `scored_size` is a square of the shorter side that it learnt."""
+
+    longest_side: int | None = None
+    in_windows: bool = False  # of that square, which fit an input of any size
+
+
+@dataclass(eq=False)
+class Weights:
+    network: "Network"
+    card: Card
+
+    def with_int8_ranges(self, ranges: Int8Ranges) -> "Weights":
+        return Weights(self.network, replace(self.card, int8_ranges=ranges))
+
+    def without_training_heads(self) -> "Weights":
+        """A copy on the CPU, in eval mode."""
+        if isinstance(self.card, HubCard):  # it has none
+            return Weights(copy.deepcopy(self.network).cpu(), self.card)
+        card = replace(self.card, variant=inference_variant(self.card.variant))
+        network = build_network(card.model, len(card.classes), card.variant)
+        network.load_state_dict(self.network.state_dict(), strict=False)
+        return Weights(network.eval(), card)
+
+
 class OnnxWeights(Weights):
     """A graph that can be run, but not trained, calibrated or exported."""
 
-    network: "OnnxNetwork"
     card: OnnxCard
+
+    def __init__(self, network: "OnnxNetwork", card: OnnxCard) -> None:
+        self.onnx, self.card = network, card
+
+    @cached_property
+    def network(self) -> "Network":  # type: ignore[override]
+        """Only this needs torch."""
+        from rt_seg_ros.weights.onnx.as_module import OnnxModule
+
+        return OnnxModule(self.onnx)

@@ -8,10 +8,9 @@ from dataclasses import dataclass
 from http.client import HTTPException
 from pathlib import Path
 
-import torch
-
 from rt_seg_ros.core.errors import WeightsError, one_line
 from rt_seg_ros.core.folders import cache_folder
+from rt_seg_ros.core.optional import needing
 
 _HOST = "https://download.openmmlab.com/mmsegmentation/v0.5"
 _SECONDS_OF_SILENCE = 60
@@ -37,6 +36,8 @@ class Download:
         path, digits = self.path, self.path.stem[-8:]
         if path.is_file() and hashlib.sha256(path.read_bytes()).hexdigest().startswith(digits):
             return path
+        with needing("torch", "published checkpoints", "install it (docs/install.md)"):
+            import torch
         log.info("Downloading %s to %s", self.url, path.parent)
         path.parent.mkdir(parents=True, exist_ok=True)
         timeout = socket.getdefaulttimeout()

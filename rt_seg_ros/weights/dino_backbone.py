@@ -1,21 +1,24 @@
-"""The DINOv2 under a dino head: a weights file only names it, with its hash."""
+"""The DINOv2 under a dino head: a weights file only names it, with its hash.
 
-import json
+Only opening one needs torch: `rt-seg models` asks what is on disk without it.
+"""
+
 import re
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rt_seg_ros.core.classes import Classes
 from rt_seg_ros.core.errors import WeightsError
 from rt_seg_ros.core.folders import cache_folder
 from rt_seg_ros.core.safe_files import write_file
 from rt_seg_ros.core.sizes import Size
-from rt_seg_ros.models.dino import PATCH, backbone_state
 from rt_seg_ros.models.registry import build_network
 from rt_seg_ros.weights import hub
 from rt_seg_ros.weights.card import Backbone, Card, Weights
 from rt_seg_ros.weights.hashes import file_hash
-from rt_seg_ros.weights.tensors import State, first_fault, read_tensors
+
+if TYPE_CHECKING:
+    from rt_seg_ros.weights.tensors import State
 
 DEFAULT_BACKBONE = "facebook/dinov2-small"
 DEFAULT_SIZE = Size(728, 406)  # 0.3 megapixels; attention takes time by the square of that
@@ -49,30 +52,37 @@ _PINS = {
 class Opened(NamedTuple):
     backbone: Backbone
     variant: dict[str, Any]
-    state: State  # under the network's names
+    state: "State"  # under the network's names
 
 
 def is_bare_dino(name: str) -> bool:
     """Whether this hub name, folder or file is a DINOv2, which knows no classes."""
     path = Path(name).expanduser()
     if path.is_file():
+        from rt_seg_ros.weights.tensors import read_tensors
+
         return path.suffix in (".safetensors", ".bin") and is_dinov2(read_tensors(path).state)
     if name in _PINS:
         return True
     if hub.is_hub_name(name):
-        path = hub.fetch(name, "config.json", otherwise="give its folder").parent
-    return str(_config(path).get("model_type")).startswith("dinov2")
+        path = hub.fetch(name, hub.CONFIG, otherwise="give its folder").parent
+    return str(hub.read_json(path / hub.CONFIG).get("model_type")).startswith("dinov2")
 
 
-def is_dinov2(state: State) -> bool:
+def is_dinov2(state: "State") -> bool:
     return any(key.removeprefix("dinov2.") == "embeddings.mask_token" for key in state)
 
 
 def fresh_dino(name: str, classes: Classes) -> Weights:
     """That backbone under a random head."""
+    from rt_seg_ros.weights.tensors import first_fault
+
     path = Path(name).expanduser()
     opened = open_backbone(Backbone(str(path.resolve()) if path.exists() else name))
     network = build_network("dino", len(classes), opened.variant)
+    needed = {key: each for key, each in network.state_dict().items() if key.startswith(PREFIX)}
+    if fault := first_fault(opened.state, needed):
+        raise WeightsError(f"{name} is no DINOv2 that runs here: {fault}; use {DEFAULT_BACKBONE}")
     network.load_state_dict(opened.state, strict=False)
     card = Card("dino", classes, DEFAULT_SIZE, False, opened.variant, backbone=opened.backbone)
     return Weights(network.eval(), card)
@@ -101,31 +111,29 @@ def keep_copy(path: Path) -> Path:
     if not (path.is_file() and is_bare_dino(str(path))):
         raise WeightsError(f"{path} is no file of DINOv2; give its {_FILE} from the hub")
     kept = _kept_copy(file_hash(path))
-    kept.parent.mkdir(parents=True, exist_ok=True)
     write_file(kept, path.read_bytes())
     return kept
 
 
 def open_backbone(backbone: Backbone, copy: Path | None = None) -> Opened:
+    from rt_seg_ros.models.dino import backbone_state
+    from rt_seg_ros.weights.tensors import read_tensors
+
     path, sha256 = backbone_file(backbone, copy)
     try:
         state = backbone_state(read_tensors(path).state)
-        variant = _variant(state, _config(path.parent))
+        variant = _variant(state, hub.read_json(path.with_name(hub.CONFIG)))
     except (KeyError, IndexError, RuntimeError) as error:
         raise WeightsError(
             f"{backbone.name} is no DINOv2 of a form that runs here (at {error}); "
             "use its small, base or large form"
         ) from error
-    if fault := first_fault(state, state):
-        raise WeightsError(f"{path} is damaged: {fault}; copy it again")
     named = {PREFIX + key: each for key, each in state.items()}
     return Opened(Backbone(backbone.name, sha256), variant, named)
 
 
-def _variant(state: State, config: dict[str, Any]) -> dict[str, Any]:
+def _variant(state: "State", config: dict[str, Any]) -> dict[str, Any]:
     _, width, grid, _ = state["positions"].shape
-    if state["patches.weight"].shape[-1] != PATCH:
-        raise KeyError("patch_size")
     sizes = {
         "width": width,
         "depth": sum(bool(re.fullmatch(r"blocks\.\d+\.qkv\.weight", key)) for key in state),
@@ -154,7 +162,7 @@ def _download(name: str) -> Path:
     if not hub.is_hub_name(name):
         raise WeightsError(f"there is no DINOv2 at {name}; put it back there, or {_BY_HAND}")
     if name not in _PINS:
-        hub.fetch(name, "config.json", otherwise=_BY_HAND)
+        hub.fetch(name, hub.CONFIG, otherwise=_BY_HAND)
     return hub.fetch(name, _FILE, _revision(name), otherwise=_BY_HAND)
 
 
@@ -164,11 +172,3 @@ def _revision(name: str) -> str | None:
 
 def _kept_copy(sha256: str) -> Path:
     return cache_folder() / f"dinov2-{sha256[:8]}.safetensors"
-
-
-def _config(folder: Path) -> dict[str, Any]:
-    path = folder / "config.json"
-    try:
-        return dict(json.loads(path.read_bytes())) if path.is_file() else {}
-    except (TypeError, ValueError) as error:
-        raise WeightsError(f"{path} is cut off or damaged; copy it again") from error

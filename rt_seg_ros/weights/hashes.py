@@ -4,22 +4,24 @@ import hashlib
 import re
 from pathlib import Path
 
-import torch
-
 from rt_seg_ros.weights.card import OnnxWeights, Weights
 
 # How protobuf writes the `location` of a tensor's external data, up to the name's length. Reading
 # it so needs no `onnx` package, which the node lacks, and finds it in nested graphs too.
 _LOCATION = re.compile(rb"\n\x08location\x12([\x80-\xff]?[\x00-\x7f])")
+_MODEL_FILES = (".json", ".safetensors", ".bin")
 
 
 def weights_hash(weights: Weights) -> str:
     """Of all that decides a mask: every tensor, and the card."""
     digest = hashlib.sha256(repr(weights.card).encode())
     if isinstance(weights, OnnxWeights):
-        network = weights.network
+        network = weights.onnx
         values = {value: each and each.id for value, each in network.label_set.meanings.items()}
         digest.update(f"{file_hash(network.path)}{network.input}{network.output}{values}".encode())
+        return digest.hexdigest()
+    import torch
+
     for key, tensor in weights.network.state_dict().items():
         digest.update(key.encode())
         digest.update(tensor.cpu().flatten().view(torch.uint8).numpy().data)
@@ -27,11 +29,13 @@ def weights_hash(weights: Weights) -> str:
 
 
 def file_hash(path: Path) -> str:
-    """As `sha256sum` gives it; an ONNX file's external data counts as if appended to it."""
-    content = path.read_bytes()
-    digest = hashlib.sha256(content)
-    names = _external_files(content) if path.suffix.lower() == ".onnx" else []
-    for each in filter(Path.is_file, map(path.parent.joinpath, names)):
+    """As `sha256sum` gives it, of the file and its external data, or of a folder's model files."""
+    digest, files = hashlib.sha256(), [path]
+    if path.is_dir():
+        files = sorted(each for each in path.iterdir() if each.suffix in _MODEL_FILES)
+    elif path.suffix.lower() == ".onnx":
+        files += filter(Path.is_file, map(path.parent.joinpath, _external_files(path.read_bytes())))
+    for each in files:
         with each.open("rb") as file:
             while block := file.read(1 << 20):
                 digest.update(block)

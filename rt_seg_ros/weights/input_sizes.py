@@ -7,35 +7,42 @@ from typing import Any
 from rt_seg_ros.core.errors import SettingError
 from rt_seg_ros.core.limits import INPUT_SIDES
 from rt_seg_ros.core.sizes import Sides, Size
-from rt_seg_ros.weights.card import Card, OnnxCard
+from rt_seg_ros.weights.card import Card, HubCard, OnnxCard
 
 _LOGIT_STRIDE = 8
-_PATCHES = {"dino": 14}
+_CELLS = {"dino": 14, "hf": 32}  # a patch, and the coarsest map of most models of transformers
 
 
 class InputSizes:
     """Unless fixed: the pixel count that the weights were scored at, in the frame's shape.
 
     That is never above the frame's size, unless the frame is too small for any network, and it is
-    in whole logit cells or patches, so that they line up with the frame.
+    in whole logit cells or patches, so that they line up with the frame. A model of transformers
+    gets the shorter side that it was trained for instead, however small the frame.
     """
 
     def __init__(self, card: Card, fixed: Sides | None) -> None:
         default = card.scored_size if isinstance(card, OnnxCard) else (None, None)
         self._width, self._height = default if fixed is None else _checked(fixed)
-        self._scored_pixels = math.prod(card.scored_size)
-        self._cell = _PATCHES.get(card.model, _LOGIT_STRIDE)
+        self._card, self._cell = card, _CELLS.get(card.model, _LOGIT_STRIDE)
+        if isinstance(card, HubCard):  # its trained side stays as it is
+            self._cell = 1 if card.in_windows else math.gcd(self._cell, card.scored_size.height)
 
     def __call__(self, frame_size: Size) -> Size:
+        card = self._card
+        may_enlarge = self._width or self._height or isinstance(card, HubCard)
         if self._width:
             scale = self._width / frame_size.width
         elif self._height:
             scale = self._height / frame_size.height
+        elif isinstance(card, HubCard):
+            longest = min(card.longest_side or math.inf, INPUT_SIDES[-1])
+            scale = min(card.scored_size.height / min(frame_size), longest / max(frame_size))
         else:
-            scale = math.sqrt(self._scored_pixels / math.prod(frame_size))
+            scale = math.sqrt(math.prod(card.scored_size) / math.prod(frame_size))
 
         def fit(side: int) -> int:
-            limit = INPUT_SIDES[-1] if self._width or self._height else side
+            limit = INPUT_SIDES[-1] if may_enlarge else side
             cells = min(round(side * scale / self._cell), limit // self._cell)
             return max(cells, math.ceil(INPUT_SIDES[0] / self._cell)) * self._cell
 

@@ -1,99 +1,96 @@
-"""From a user's choice of model and weights to a network that is ready to run."""
+"""From a user's choice of model and weights to a network that is ready to run.
+
+Each kind of weights imports its libraries as it is opened, so an ONNX file needs no torch.
+"""
 
 from pathlib import Path
-from typing import Any
-
-from torch.overrides import TorchFunctionMode
+from typing import TYPE_CHECKING
 
 from rt_seg_ros.core.errors import SettingError, WeightsError
-from rt_seg_ros.core.optional import importing_optional
-from rt_seg_ros.models.blocks import Network
-from rt_seg_ros.models.registry import MODELS, build_network
-from rt_seg_ros.weights import bundled_files, dino_backbone, native
-from rt_seg_ros.weights.card import OnnxWeights, Weights
-from rt_seg_ros.weights.card_limits import check_card
+from rt_seg_ros.core.optional import needing
+from rt_seg_ros.models.registry import MODELS
+from rt_seg_ros.weights import bundled_files, hub
+from rt_seg_ros.weights.card import HubCard, OnnxCard, Weights
 from rt_seg_ros.weights.catalogue import entries_of
-from rt_seg_ros.weights.published import recognising
-from rt_seg_ros.weights.tensors import first_fault, read_tensors
+
+if TYPE_CHECKING:
+    from rt_seg_ros.models.blocks import Network
 
 DEFAULT_MODEL = "stdc1"
 
+_WITHOUT_TORCH = (
+    "install it (docs/install.md), or set weights to an ONNX file, which `rt-seg export` writes "
+    "on a machine with torch"
+)
 
-def load_model(path: str | Path) -> Network:
+
+def load_model(path: str | Path) -> "Network":
     """The network in a weights file of any supported kind, in eval mode."""
     return load_weights(Path(path).expanduser()).network
 
 
 def choose_weights(
-    model: str | None, choice: str | Path | None, *, announce: bool = True
+    model: str | None, choice: str | Path | None, *, announce: bool = True, threads: int = 0
 ) -> Weights:
-    """`choice` is unset for the bundled file, a catalogue name, or a file that holds `model`."""
-    weights = load_weights(weights_file(model, choice))
+    """`choice` is unset for the bundled file, a name, or a file or folder that holds `model`."""
+    weights = load_weights(weights_file(model, choice), threads)
     found = weights.card.model
     if announce and bundled_files.is_bundled(choice):
         bundled_files.announce()
-    if model not in (None, found) and not isinstance(weights, OnnxWeights):  # any model runs ONNX
+    if model not in (None, found) and found in MODELS:  # any model runs other people's networks
         raise WeightsError(f"weights {choice} hold {found}, not {model}; set model to {found}")
     return weights
 
 
-def load_weights(path: Path) -> Weights:
+def require_trainable(weights: Weights, choice: object) -> None:
+    if isinstance(weights.card, OnnxCard):
+        raise SettingError(f"{choice} is ONNX, which cannot train; use its checkpoint")
+    if isinstance(weights.card, HubCard):
+        raise SettingError(
+            f"{choice} is a model of transformers, which runs here but cannot train; "
+            "give it as the teacher of a network of ours"
+        )
+
+
+def load_weights(path: Path, threads: int = 0) -> Weights:
+    """`threads` are those of an ONNX file's session; 0 means one for each core."""
+    if path.is_dir():
+        with needing("torch", f"weights {path}", _WITHOUT_TORCH):
+            from rt_seg_ros.weights.hub_models.folder import read_folder
+        return read_folder(path)
     if not path.is_file():
         raise WeightsError(f"weights {path} is not a file; give a weights file's path")
     if path.suffix.lower() == ".onnx":
-        try:
-            with importing_optional():
-                from rt_seg_ros.weights.onnx.file import read_onnx
-        except ImportError as error:
-            raise WeightsError(
-                f"{path} needs onnxruntime ({error}); install it with pip"
-            ) from error
-
-        return read_onnx(path)
-    file = read_tensors(path)
-    if dino_backbone.is_dinov2(file.state):  # the bundled head's backbone, given as a file
-        card, state = native.translate(read_tensors(bundled_files.find("dino", None)), path)
-    else:
-        card, state = (native if native.is_native(file) else recognising).translate(file)
-    try:
-        check_card(card)
-        with _WithoutRandomStart():
-            network = build_network(card.model, len(card.classes), card.variant)
-    except SettingError as error:
-        raise WeightsError(f"{path} describes no network that can run: {error}") from error
-    if fault := first_fault(state, network.state_dict()):
-        raise WeightsError(f"{path} is no complete {card.model}: {fault}; use another checkpoint")
-    network.load_state_dict(state, strict=False)
-    return Weights(network.eval(), card)
+        with needing("onnxruntime", f"weights {path}", "install it with pip"):
+            from rt_seg_ros.weights.onnx.file import read_onnx
+        return read_onnx(path, threads)
+    with needing("torch", f"weights {path}", _WITHOUT_TORCH):
+        from rt_seg_ros.weights.building import read_weights
+    return read_weights(path)
 
 
 def weights_file(model: str | None, choice: str | Path | None) -> Path:
-    """Downloads a catalogue entry that is not yet on disk."""
+    """Or the folder of a model of transformers. Downloads what is not yet on disk."""
     model = DEFAULT_MODEL if model is None else model
     SettingError.unless_one_of("model", model, MODELS)
     if bundled_files.is_bundled(choice):
         return bundled_files.find(model, choice)
-    path, entries = Path(str(choice)).expanduser(), entries_of(model)
-    if path.is_file():
+    name = str(choice).removeprefix(hub.PREFIX)
+    path, entries = Path(name).expanduser(), entries_of(model)
+    if path.is_file() or (path / hub.CONFIG).is_file():
         return path
-    if str(choice) in entries:
-        return entries[str(choice)].fetch()
+    if name != str(choice):
+        return hub.model_folder(name)
+    if name in entries:
+        return entries[name].fetch()
+    if path.is_dir():
+        raise WeightsError(
+            f"weights {path} is a folder without the {hub.CONFIG} of a model of transformers; "
+            "give the weights file in it"
+        )
     names = f"one of {', '.join(entries)}" if entries else f"{model} has none to download"
+    on_hub = f"{hub.PREFIX}{name} for that model of the hub, " if hub.is_hub_name(name) else ""
     raise WeightsError(
-        f"weights {path} is not a file; give a file's path or a catalogue name ({names}), "
+        f"weights {path} is not a file; give {on_hub}a file's path or a catalogue name ({names}), "
         "or leave it unset for the bundled weights"
     )
-
-
-class _WithoutRandomStart(TorchFunctionMode):
-    """Memory that is never written costs nothing, so a card cannot claim more than its file holds.
-
-    The meta device would do the same, but takes a second to import its operators.
-    """
-
-    _FILLS = ("uniform_", "normal_", "kaiming_uniform_")
-
-    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        if getattr(func, "__name__", "") in self._FILLS:
-            return args[0] if args else kwargs["tensor"]
-        return func(*args, **kwargs or {})

@@ -12,6 +12,7 @@ from rt_seg_ros.core.errors import WeightsError
 from rt_seg_ros.core.fields import filled
 from rt_seg_ros.core.limits import MAX_CARD_BYTES
 from rt_seg_ros.core.safe_files import write_file
+from rt_seg_ros.models.registry import MODELS
 from rt_seg_ros.weights import dino_backbone
 from rt_seg_ros.weights.card import Backbone, Card, Weights
 from rt_seg_ros.weights.rounding import round_kernel
@@ -39,6 +40,11 @@ def save_weights(weights: Weights, path: Path, *, int8: bool = False) -> None:
 
     They are rounded as the int8 engine rounds them, so that it adds no error of its own to them.
     """
+    if weights.card.model not in MODELS:
+        raise WeightsError(
+            "only networks of ours can be written as a weights file; "
+            "run this one as it is, or let it teach one with `rt-seg adapt`"
+        )
     tensors = {}
     for key, tensor in weights.network.state_dict().items():
         if weights.card.backbone and key.startswith(dino_backbone.PREFIX):

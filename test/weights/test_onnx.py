@@ -1,6 +1,9 @@
 """Other people's networks. In most graphs here, the class is the brightest channel."""
 
 import pickle
+import re
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -8,6 +11,7 @@ import torch
 
 from onnx_support import network, onnx
 from rt_seg_ros import RtSegError, Segmenter
+from rt_seg_ros.core.classes import OBSTACLE
 from rt_seg_ros.weights.hashes import file_hash, weights_hash
 from rt_seg_ros.weights.loading import load_weights
 
@@ -168,3 +172,30 @@ def test_the_hashes_cover_external_data(tmp_path):
     first, again, other = hashes(np.eye(3)), hashes(np.eye(3)), hashes(-np.eye(3))
     assert first == again
     assert [a == b for a, b in zip(first, other, strict=True)] == [True, False, False]
+
+
+WITHOUT_TORCH = """
+import sys
+sys.modules["torch"] = None
+import numpy as np
+from rt_seg_ros.cli.main import main
+from rt_seg_ros.weights.hashes import weights_hash
+from rt_seg_ros.weights.loading import choose_weights
+weights = choose_weights(None, sys.argv[1])
+assert weights.onnx.logits(np.ones((32, 48, 3))).shape == (32, 48, 3) and weights_hash(weights)
+assert main(["models"]) == 0
+sys.exit(main(["models", "--weights=fast"]))
+"""
+
+
+def test_without_torch_a_file_opens_and_other_weights_name_the_remedy(tmp_path):
+    command = [sys.executable, "-c", WITHOUT_TORCH, network(tmp_path, LOGITS, ABOUT)]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert re.fullmatch(r"error: weights .* need torch .* an ONNX file, .*\n", done.stderr)
+
+
+def test_an_obstacle_channel_is_listed_with_its_id(tmp_path):
+    classes = ["road", "sky", {"name": "obstacle", "id": 254}]
+    path = network(tmp_path, LOGITS, ABOUT | {"classes": classes})
+    assert middle_row(path) == [0, 1, 254]
+    assert load_weights(path).card.classes[2] == OBSTACLE

@@ -24,7 +24,7 @@ _CHOICES = {  # the first is the default
 _KEYS = ("classes", "mean", "std", "input_size", "output", "gives", *_CHOICES)
 
 
-def read_onnx(path: Path) -> OnnxWeights:
+def read_onnx(path: Path, threads: int = 0) -> OnnxWeights:
     about = path.with_suffix(".yaml")
     if not about.is_file():
         raise WeightsError(
@@ -40,11 +40,11 @@ def read_onnx(path: Path) -> OnnxWeights:
     class_list = ClassList(stated.get("classes"), about)
     if gives := stated.get("gives"):
         SettingError.unless_one_of(f"gives in {about}", gives, get_args(Gives))
+    graph = OnnxGraph(path, threads)
     try:
-        graph = OnnxGraph(path)
+        layouts = _layouts(graph, bgr=stated["channels"] == "bgr")
     except EngineError as error:
         raise WeightsError(f"{error}; copy it again with its data files, or export it") from error
-    layouts = _layouts(graph, bgr=stated["channels"] == "bgr")
     output = _output(graph, stated.get("output"), about)
     preprocessing = _preprocessing(stated, about, takes_bytes=layouts[0].dtype == "uint8")
     size = layouts[0].fixed_size or _input_size(stated.get("input_size"), about)

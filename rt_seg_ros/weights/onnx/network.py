@@ -1,30 +1,37 @@
 """Somebody else's network in an ONNX file, with its output turned into ours."""
 
+import os
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from rt_seg_ros.core.class_lists import ClassList
 from rt_seg_ros.core.classes import UNLABELLED
 from rt_seg_ros.core.errors import EngineError, one_line
 from rt_seg_ros.core.sizes import Size
-from rt_seg_ros.models.blocks import Network
 from rt_seg_ros.weights.onnx.runtime import open_session
 from rt_seg_ros.weights.onnx.tensors import OnnxInput, OnnxOutput, are_probabilities
 
 
 class OnnxGraph:
-    """A file that is open in ONNX Runtime, on the CPU. In another process it opens again."""
+    """A file that opens in ONNX Runtime, on the CPU, when it is first needed."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self.session = open_session(path, threads=torch.get_num_threads())
+    def __init__(self, path: Path, threads: int = 0) -> None:
+        self.path, self._threads = path, threads
 
     def __reduce__(self) -> Any:
-        return OnnxGraph, (self.path,)
+        return OnnxGraph, (self.path, self._threads)
+
+    @cached_property
+    def session(self) -> Any:
+        cores = len(os.sched_getaffinity(0))
+        return open_session(self.path, threads=min(self._threads or cores, cores))
+
+    def close(self) -> None:
+        """Frees the session's memory, until it is needed again."""
+        vars(self).pop("session", None)
 
     def run(self, takes: OnnxInput, output: str, pixels: Any, session: Any = None) -> Any:
         size = Size.of(pixels)
@@ -38,26 +45,23 @@ class OnnxGraph:
             raise EngineError(f"{self.path} cannot run at {size}: {one_line(error)}") from error
 
 
-class OnnxNetwork(Network):
-    """`forward` runs on the CPU, and is the reference for every engine."""
+class OnnxNetwork:
+    """`logits` runs on the CPU, and is the reference for every engine."""
 
     def __init__(
         self, graph: OnnxGraph, takes: OnnxInput, gives: OnnxOutput, class_list: ClassList
     ) -> None:
-        super().__init__()
         self.graph, self.path, self.input, self.output = graph, graph.path, takes, gives
         self.takes_bytes = takes.dtype == "uint8"
         self.label_set = class_list.label_set
         self.channel_ids = class_list.ids + (UNLABELLED,) * (gives.gives == "labels")
 
-    def forward(self, image: Tensor) -> Tensor:
-        pixels = (image.round() if self.takes_bytes else image)[0].permute(1, 2, 0).numpy()
-        output = torch.from_numpy(self.run(self.graph.session, pixels))
+    def logits(self, pixels: Any) -> Any:
+        """From normalised HxWx3 RGB to height x width x channels in float32."""
+        output = self.run(self.graph.session, pixels.round() if self.takes_bytes else pixels)
         if self.output.gives == "labels":
-            output = (output[..., None] == torch.tensor(self.channel_ids)).float()
-        elif self.output.gives == "probabilities":
-            output = output.clamp(min=1e-30).log()
-        return output.permute(2, 0, 1)[None]
+            return (output[..., None] == self.channel_ids).astype(np.float32)
+        return np.log(output.clip(1e-30)) if self.output.gives == "probabilities" else output
 
     def run(self, session: Any, pixels: Any) -> Any:
         """From normalised HxWx3 RGB to what `decode` gives."""

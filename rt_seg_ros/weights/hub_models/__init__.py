@@ -1,0 +1,1 @@
+"""Segmentation models of the transformers library, run as networks of ours."""

@@ -83,7 +83,7 @@ def add_network(parser: Any, *, several: bool = False) -> None:
         "--weights",
         type=path,
         metavar="FILE|NAME",
-        help="bundled (default), fast, hf:OWNER/NAME, ...: see `rt-seg models`",
+        help="bundled (default), fast, dino, hf:OWNER/NAME, ...: see `rt-seg models`",
     )
     add("--input-size", type=sides, metavar="WxH|W", help="default: as the weights were scored")
 

@@ -8,6 +8,7 @@ from rt_seg_ros.core.errors import WeightsError
 from rt_seg_ros.weights.catalogue import entries_of
 
 FOLDER = Path(__file__).parent / "bundled"
+DINO = "dino"  # as a value of `weights`, it also chooses that model
 
 log = logging.getLogger(__name__)
 
@@ -36,13 +37,14 @@ BUNDLED = (
 
 def is_bundled(choice: str | Path | None) -> bool:
     """Whether this value of `weights` names a bundled file."""
-    return not choice or str(choice) in {each.name for each in BUNDLED}
+    return not choice or str(choice) in {DINO, *(each.name for each in BUNDLED)}
 
 
 def find(model: str, choice: str | Path | None) -> Path:
     """The file for a `choice` that `is_bundled`."""
     name = str(choice or "bundled")
-    paths = {each.model: each.path for each in BUNDLED if each.name == name}
+    named = [each for each in BUNDLED if name == each.name or name == each.model == DINO]
+    paths = {each.model: each.path for each in named}
     if model in paths:
         return paths[model]
     if name != "bundled":

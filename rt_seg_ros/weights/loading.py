@@ -71,7 +71,8 @@ def load_weights(path: Path, threads: int = 0) -> Weights:
 
 def weights_file(model: str | None, choice: str | Path | None) -> Path:
     """Or the folder of a model of transformers. Downloads what is not yet on disk."""
-    model = DEFAULT_MODEL if model is None else model
+    if model is None:
+        model = bundled_files.DINO if str(choice) == bundled_files.DINO else DEFAULT_MODEL
     SettingError.unless_one_of("model", model, MODELS)
     if bundled_files.is_bundled(choice):
         return bundled_files.find(model, choice)

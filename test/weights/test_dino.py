@@ -98,7 +98,7 @@ def test_the_bundled_head_opens_without_a_network_once_downloaded(monkeypatch):
         pytest.skip(f"needs DINOv2 from the Hugging Face hub: {error}")
     monkeypatch.setattr(hub._client(), "hf_hub_download", None)
     assert is_on_disk()
-    assert choose_weights("dino", None).card == choose_weights("dino", path).card
+    assert choose_weights(None, "dino").card == choose_weights("dino", path).card
 
 
 @pytest.mark.parametrize(

@@ -91,6 +91,7 @@ def _load(folder: Path, kind: str, stated: dict[str, Any]) -> Any:
                 local_files_only=True,
                 output_loading_info=True,
             )
+        model.float()
     except Exception as error:  # a damaged file or a missing library can raise anything
         raise WeightsError(
             f"transformers cannot load {folder} ({one_line(error)[:200]}); "
@@ -99,7 +100,7 @@ def _load(folder: Path, kind: str, stated: dict[str, Any]) -> Any:
     for name, parameter in model.named_parameters():
         if name in report["missing_keys"]:
             parameter.data.fill_(math.nan)
-    return model.float()
+    return model
 
 
 def _require_complete(network: HubNetwork, side: int, folder: Path) -> None:

@@ -77,7 +77,9 @@ class QueryNetwork(HubNetwork):
         elif self.model.config.model_type == "mask2former":
             masks = _resized(masks, *(max(_MASK2FORMER_SIDE, int(n)) for n in masks.shape[2:]))
         classes = output.class_queries_logits.float().softmax(-1)[..., :-1]  # the last is "nothing"
-        return torch.einsum("bqc,bqhw->bchw", classes, masks.sigmoid())
+        scores = torch.einsum("bqc,bqhw->bchw", classes, masks.sigmoid())
+        # Engines resize probabilities. From OneFormer's coarse cells, that would move the edges.
+        return scores if self.task is None else _resized(scores, *map(int, image.shape[2:]))
 
 
 def _window_starts(length: int, side: int) -> list[int]:

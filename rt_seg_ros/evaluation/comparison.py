@@ -31,7 +31,9 @@ class Comparison:
         coarser: Classes = (),
     ) -> None:
         self._drive = drive
-        if label_set_name:
+        if not drive.labels:
+            self._label_set = mask_sets[0]
+        elif label_set_name:
             everyones = tuple(each for mask_set in mask_sets for each in mask_set.classes)
             self._label_set = find_label_set(label_set_name, everyones)
         else:

@@ -41,10 +41,7 @@ class Images(Footage):
 
 
 def find_images(folder: Path, excluding: Path | None = None) -> list[Path]:
-    """In subfolders too, linked ones included; but not hidden ones, nor inside `excluding`."""
-    real = folder.resolve()
-    excluded = excluding.resolve() if excluding else None
-    files = list(_walk(folder, [real], None if excluded in (real, *real.parents) else excluded))
+    files = list(files_under(folder, excluding))
     images = [path for path in files if path.suffix.lower() in IMAGE_SUFFIXES]
     if not images:
         raise InputError(
@@ -53,6 +50,13 @@ def find_images(folder: Path, excluding: Path | None = None) -> list[Path]:
     if len(files) > len(images):
         log.info("Leaving out %d files in %s that are not images", len(files) - len(images), folder)
     return sorted(images, key=natural_order)
+
+
+def files_under(folder: Path, excluding: Path | None = None) -> Iterator[Path]:
+    """In subfolders too, linked ones included; but not hidden ones, nor inside `excluding`."""
+    real = folder.resolve()
+    excluded = excluding.resolve() if excluding else None
+    return _walk(folder, [real], None if excluded in (real, *real.parents) else excluded)
 
 
 def _walk(folder: Path, way_here: list[Path], excluded: Path | None) -> Iterator[Path]:

@@ -30,7 +30,7 @@ def test_unsure_frames_are_picked_and_read_back_as_a_cvat_export(tmp_path, capsy
     assert len(picked) == 3
     frame, label = picked["unsure"]
     np.testing.assert_array_equal(frame.rgb, unsure)
-    np.testing.assert_array_equal(label, np.uint8([0, 20, 13])[channels])
+    np.testing.assert_array_equal(label, np.uint8([0, 19, 13])[channels])
     with ZipFile(out / "annotations.zip") as archive:
         assert archive.read("ImageSets/Segmentation/default.txt").decode().split() == list(picked)
         masks = {f"SegmentationClass/{name}.png" for name in picked}
@@ -42,3 +42,19 @@ def test_unsure_frames_are_picked_and_read_back_as_a_cvat_export(tmp_path, capsy
 
     assert run_verb(*command) == 1
     assert "exists; choose another --out" in capsys.readouterr().err
+
+
+def test_a_pick_reads_back_with_the_models_classes_and_no_others(tmp_path, capsys):
+    write_image(tmp_path / "frames/0.png", color_frame(0)[0])
+    classes = "[{name: road, id: 0}, {name: obstacle, id: 254}, {name: cone, id: 19}]"
+    model = color_model(tmp_path / "net.onnx", classes, "64x32")
+    command = ["pick", tmp_path / "frames", "--weights", model, "--crop-bottom=0.333", "--out"]
+    assert run_verb(*command, tmp_path / "frames/picked") == 1
+    assert "lies inside the input" in capsys.readouterr().err
+    assert run_verb(*command, tmp_path / "out") == 0
+    frames = open_dataset(tmp_path / "out", "val", whole=True).load()
+    assert [each.id for each in frames.classes] == [0, 19, 254]
+    np.testing.assert_array_equal(
+        frames.labels[0][:32], np.uint8([0, 254, 19])[color_frame(0)[1][:32]]
+    )
+    assert (frames.labels[0][32:] == 255).all()

@@ -2,40 +2,82 @@
 
 import logging
 import math
-import warnings
+import os
 from collections import defaultdict
-from functools import partial
-from pathlib import Path, PureWindowsPath
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
-
-import numpy as np
 
 from rt_seg_ros.core.arrays import Mask
 from rt_seg_ros.core.boxes import Box
 from rt_seg_ros.core.classes import UNLABELLED
 from rt_seg_ros.core.errors import InputError
 from rt_seg_ros.core.sizes import Size
-from rt_seg_ros.sources.datasets.contents import Contents, StoredLabel, split_named
+from rt_seg_ros.images.files import exif_orientation
+from rt_seg_ros.sources.datasets.contents import Contents, StoredLabel, split_named, upright_size
 from rt_seg_ros.sources.datasets.export_files import (
-    canvas,
-    coordinates,
+    is_inside,
     mentions,
     read_json,
     reading,
+    stated_path,
 )
 from rt_seg_ros.sources.datasets.named_classes import DrawnClasses
+from rt_seg_ros.sources.datasets.outlines import Outlines, paint, scaled_boxes, scaled_outlines
 from rt_seg_ros.sources.datasets.roboflow import read_credit
 
-Shapes = list[tuple[int, Any]]  # the value to paint, and COCO's `segmentation`
-
 _JSON_FILES_OPENED = 20  # in one folder; more are a file per image, which COCO never is
+_NAMED = ("annotations/instances_*.json", "*.coco.json", "*/*.coco.json")
+_OTHER_TASKS = ("person_keypoints_", "captions_", "image_info_", "labels_", "panoptic_", "stuff_")
+_LABEL_STUDIOS = ("result", "result_coco")
 
 log = logging.getLogger(__name__)
 
 
+@dataclass
+class _Drawing:
+    """What is drawn on one image."""
+
+    origin: str
+    image: Path | None
+    stated_sides: tuple[Any, Any]
+    outlines: Outlines
+    drawn_boxes: list[Box]
+    undrawn: int
+    is_label_studios: bool
+
+    def mask(self) -> Mask:
+        with reading(self.origin):
+            size = upright_size(self.image) if self.image else Size(*map(int, self.stated_sides))
+            outlines = scaled_outlines(self.outlines, *self._scale_to(size))
+            return paint(size, outlines, self.boxes(size), self.undrawn)
+
+    def boxes(self, size: Size) -> list[Box]:
+        with reading(self.origin):
+            return scaled_boxes(self.drawn_boxes, *self._scale_to(size))
+
+    def _scale_to(self, size: Size) -> tuple[float, float]:
+        sides = zip(self.stated_sides, size, strict=True)
+        stated = Size(*(int(float(given or true)) for given, true in sides))
+        if stated == size:
+            return 1, 1
+        cause = f"{self.origin} is {stated} but its image is {size}"
+        if not (
+            self.image and stated == size.shape and exif_orientation(self.image.read_bytes()) > 4
+        ):
+            raise InputError(f"{cause}; give both one size")
+        if not self.is_label_studios:
+            raise InputError(
+                f"{cause} once its EXIF rotation is applied; if you drew on the unturned photo, "
+                "remove that tag, and otherwise swap the width and the height in the export"
+            )
+        # It keeps shares of the upright photo, and multiplies them by the stored one's sides.
+        return size.width / stated.width, size.height / stated.height
+
+
 def is_export(root: Path) -> bool:
-    return bool(_annotation_files(root))
+    return bool(_named_files(root) or _files_in(_usual_folders(root)))
 
 
 def read_export(root: Path) -> Contents:
@@ -51,56 +93,82 @@ def read_export(root: Path) -> Contents:
                 if each.get("segmentation"):
                     has_masks = True
                 elif each.get("bbox"):
-                    boxed.add(categories[path][each["category_id"]])
+                    boxed.add(categories[path][str(each["category_id"])])
     names = [name for each in categories.values() for name in each.values()]
     classes = DrawnClasses(names, root, has_boxes=bool(boxed), has_masks=has_masks or not boxed)
-    boxed_values = {classes.value_of[name] for name in boxed}
     contents = Contents(classes.label_set, {}, {}, credit=read_credit(root), is_export=True)
     listed_in: dict[Path, Path] = {}
     for path, document in documents.items():
-        value_of = {number: classes.value_of[name] for number, name in categories[path].items()}
+        value_of = {key: classes.value_of[name] for key, name in categories[path].items()}
         subset = _subset(path, root)
         with reading(path):
-            shapes, boxes = _by_image(document, value_of, boxed_values, path)
-            for entry in {each["id"]: each for each in document["images"]}.values():
-                given = Path(PureWindowsPath(entry["file_name"]).as_posix())
+            outlines, boxes = _by_image(
+                document, value_of, {*map(classes.value_of.get, boxed)}, path
+            )
+            is_label_studios = path.stem in _LABEL_STUDIOS or "Label Studio" in str(
+                document.get("info")
+            )
+            for key, entry in {str(each["id"]): each for each in document["images"]}.items():
+                given = stated_path(entry["file_name"])
                 name = f"{subset}/{given.stem}"
                 while name in contents.subsets.setdefault(subset, set()):
                     name += "_"
                 contents.subsets[subset].add(name)
-                if image := _find_image(given, [path.parent, root, root / subset], subset):
+                if image := _find_image(given, path, root, subset):
                     contents.images[name] = image
                     if listed_in.setdefault(image, path) != path:
                         raise InputError(
                             f"{listed_in[image]} and {path} both label {image}; remove one of them"
                         )
-                drawn = shapes[entry["id"]]
                 origin = f"the label of {given} in {path}"
-                around = boxes[entry["id"]]
-                paint = partial(_paint, entry, drawn, around, classes.undrawn, origin)
-                is_painted = drawn or (classes.undrawn != UNLABELLED and entry.get("width"))
-                if boxed and (around or (image and document["annotations"]) or is_painted):
-                    checked = partial(_if_same_size, around, entry, origin)
+                sides = entry.get("width"), entry.get("height")
+                drawing = _Drawing(
+                    origin,
+                    image,
+                    sides,
+                    outlines[key],
+                    boxes[key],
+                    classes.undrawn,
+                    is_label_studios,
+                )
+                has_mask = outlines[key] or (classes.undrawn != UNLABELLED and all(sides))
+                if has_mask or boxes[key] or (boxed and image and document["annotations"]):
                     contents.labels[name] = StoredLabel(
-                        origin, paint if is_painted else None, checked
+                        origin, drawing.mask if has_mask else None, drawing.boxes if boxed else None
                     )
-                elif is_painted:
-                    contents.labels[name] = StoredLabel(origin, paint)
     return contents
 
 
 def _annotation_files(root: Path) -> list[Path]:
     """CVAT's are in annotations/, Roboflow's in each split, and Label Studio's at the top."""
-    named = ["annotations/instances_*.json", "*.coco.json", "*/*.coco.json"]
-    if found := {path for pattern in named for path in root.glob(pattern)}:
-        return sorted(path for path in found if not path.name.startswith("."))
-    folders = [root, root / "annotations", *(p for p in root.iterdir() if split_named(p.name))]
-    others = [sorted(each.glob("[!.]*.json"))[:_JSON_FILES_OPENED] for each in folders]
-    return [path for paths in others for path in paths if _is_coco(path)]
+    named = _named_files(root)
+    others = _files_in([root, *sorted(root.glob("[!.]*"))], but=named)
+    for path in others if named else ():
+        if not path.name.startswith(_OTHER_TASKS):
+            log.warning("Leaving out %s, as %s is read; name both alike", path, named[0].name)
+    return named or others
+
+
+def _named_files(root: Path) -> list[Path]:
+    found = {path for pattern in _NAMED for path in root.glob(pattern)}
+    return sorted(path for path in found if not path.name.startswith("."))
+
+
+def _usual_folders(root: Path) -> list[Path]:
+    return [root, root / "annotations", *(p for p in root.iterdir() if split_named(p.name))]
+
+
+def _files_in(folders: list[Path], but: list[Path] | None = None) -> list[Path]:
+    found = []
+    for folder in folders:
+        paths = [each for each in sorted(folder.glob("[!.]*.json")) if each not in (but or ())]
+        if any(map(_is_coco, paths[:_JSON_FILES_OPENED])):
+            found += filter(_is_coco, paths)
+    return found
 
 
 def _is_coco(path: Path) -> bool:
-    is_label_studios = path.stem in ("result", "result_coco") and mentions(path, "file_name")
+    is_label_studios = path.stem in _LABEL_STUDIOS and mentions(path, "file_name")
     return is_label_studios or mentions(path, "file_name", "annotations", "categories")
 
 
@@ -111,123 +179,79 @@ def _subset(path: Path, root: Path) -> str:
     return next(filter(split_named, stem.split("_")), stem)
 
 
-def _categories(document: Any) -> dict[Any, str]:
+def _categories(document: Any) -> dict[str, str]:
     """Roboflow lists the project itself, as a parent of all, maybe with a class's name."""
-    used = {each["category_id"] for each in document["annotations"]}
+    used = {str(each["category_id"]) for each in document["annotations"]}
     categories = document["categories"]
 
     def is_only_a_parent(category: Any) -> bool:
         parents = [each.get("supercategory") for each in categories if each is not category]
         is_top = category.get("supercategory") == "none"
-        return is_top and category["name"] in parents and category["id"] not in used
+        return is_top and category["name"] in parents and str(category["id"]) not in used
 
-    return {each["id"]: str(each["name"]) for each in categories if not is_only_a_parent(each)}
+    return {str(each["id"]): str(each["name"]) for each in categories if not is_only_a_parent(each)}
 
 
-def _check_references(document: Any, categories: dict[Any, str]) -> None:
-    images = {each["id"] for each in document["images"]}
+def _check_references(document: Any, categories: dict[str, str]) -> None:
+    images: dict[str, str] = {}
+    for each in document["images"]:
+        if (first := images.setdefault(str(each["id"]), each["file_name"])) != each["file_name"]:
+            raise ValueError(f"{first} and {each['file_name']} both have the id {each['id']}")
     for each in document["annotations"]:
         for key, known in (("category_id", categories), ("image_id", images)):
-            if each[key] not in known:
+            if str(each[key]) not in known:
                 raise ValueError(f"an annotation has the {key} {each[key]!r}, which is not listed")
 
 
 def _by_image(
-    document: Any, value_of: dict[Any, int], boxed: set[int], path: Path
-) -> tuple[dict[Any, Shapes], dict[Any, list[Box]]]:
+    document: Any, value_of: dict[str, int], boxed: set[int | None], path: Path
+) -> tuple[dict[str, Outlines], dict[str, list[Box]]]:
     """An outlined object has a box too, if others of its class have only that."""
-    shapes: dict[Any, Shapes] = defaultdict(list)
-    boxes: dict[Any, list[Box]] = defaultdict(list)
+    outlines: dict[str, Outlines] = defaultdict(list)
+    boxes: dict[str, list[Box]] = defaultdict(list)
     left_out = 0
     for each in document["annotations"]:
-        value = value_of[each["category_id"]]
+        image, value = str(each["image_id"]), value_of[str(each["category_id"])]
         if each.get("segmentation"):
-            shapes[each["image_id"]].append((value, each["segmentation"]))
+            outlines[image].append((value, each["segmentation"]))
         if each.get("bbox") and value in boxed:
-            boxes[each["image_id"]].append(_box(value, each))
+            boxes[image].append(_box(value, each))
         left_out += not (each.get("segmentation") or each.get("bbox"))
-    if left_out and not (shapes or boxes):
+    if left_out and not (outlines or boxes):
         raise InputError(f"{path} holds neither outlines nor boxes; label with either")
     if left_out:
         log.warning("Leaving out %d annotations in %s without outline or box", left_out, path)
-    return shapes, boxes
+    if boxes and all(max(box[1:]) <= 1.001 for each in boxes.values() for box in each):
+        raise InputError(f"{path} has boxes in shares of the image; COCO's are in pixels")
+    return outlines, boxes
 
 
 def _box(value: int, annotation: Any) -> Box:
-    """CVAT states a turned box as it was before the turn, and one drawn backwards may be so."""
+    """CVAT states a turned box as it was before the turn. A side may be negative."""
     left, top, width, height = map(float, annotation["bbox"])
     if not math.isfinite(left + top + width + height):
         raise ValueError(f"a box is {annotation['bbox']}")
+    across, down = abs(width), abs(height)
     attributes = annotation.get("attributes")
     if isinstance(attributes, dict) and (degrees := attributes.get("rotation")):
         cos, sin = (abs(part(math.radians(float(degrees)))) for part in (math.cos, math.sin))
-        across, down = width * cos + height * sin, width * sin + height * cos
-        left, top = left + (width - across) / 2, top + (height - down) / 2
-        width, height = across, down
-    left, top = min(left, left + width), min(top, top + height)
-    return Box(value, left, top, left + abs(width), top + abs(height))
+        across, down = across * cos + down * sin, across * sin + down * cos
+    left, top = left + (width - across) / 2, top + (height - down) / 2
+    return Box(value, left, top, left + across, top + down)
 
 
-def _if_same_size(boxes: list[Box], entry: Any, origin: str, size: Size) -> list[Box]:
-    with reading(origin):
-        stated = Size(int(entry.get("width") or size[0]), int(entry.get("height") or size[1]))
-    if stated != size:
-        raise InputError(f"{origin} is {stated} but its image is {size}; give both one size")
-    return boxes
-
-
-def _find_image(given: Path, bases: list[Path], subset: str) -> Path | None:
-    """Label Studio may name an image by its place on the server."""
-    folders = [base / each for base in bases for each in ("", f"images/{subset}", "images")]
-    spellings = (given, given.name, unquote(given.name))
-    return next((p for each in spellings for f in folders if (p := f / each).is_file()), None)
-
-
-def _paint(entry: Any, shapes: Shapes, boxes: list[Box], undrawn: int, origin: str) -> Mask:
-    """Later shapes lie on top. COCO has no layers, so one that would be hidden comes up."""
-    with reading(origin):
-        size = Size(int(entry["width"]), int(entry["height"]))
-        values = canvas(size, undrawn)
-        for box in boxes:  # what is in a box is no background
-            left, top, right, bottom = (max(0, round(edge)) for edge in box[1:])
-            values[top:bottom, left:right] = UNLABELLED
-        covered = np.zeros(size.shape, bool)
-        hidden = []
-        for value, segmentation in reversed(shapes):
-            inside = _inside(segmentation, size)
-            visible = inside & ~covered
-            values[visible] = value
-            covered |= inside
-            if not visible.any():
-                hidden.append((np.count_nonzero(inside), value, segmentation))
-        for _, value, segmentation in sorted(hidden, key=lambda each: -each[0]):
-            values[_inside(segmentation, size)] = value
-    return values
-
-
-def _inside(segmentation: Any, size: Size) -> Any:
-    from pycocotools import mask as coco
-
-    if isinstance(segmentation, dict):
-        counts = segmentation["counts"]
-        if tuple(segmentation["size"]) != size.shape:
-            raise ValueError(f"a mask's size is {segmentation['size']}, not {list(size.shape)}")
-        if isinstance(counts, list) and sum(counts) != size.width * size.height:
-            raise ValueError("a mask's run lengths do not add up to its size")
-        runs = (
-            coco.frPyObjects(segmentation, *size.shape)
-            if isinstance(counts, list)
-            else segmentation
+def _find_image(given: Path, listing: Path, root: Path, subset: str) -> Path | None:
+    """Label Studio may name an image by its place on the server. Only its name counts then."""
+    below = ("", f"images/{subset}", "images", "data")
+    folders = [base / each for base in (listing.parent, root, root / subset) for each in below]
+    for spelling in (given, given.name, stated_path(unquote(given.name)).name):
+        for folder in folders:
+            path = Path(os.path.normpath(folder / spelling))
+            if is_inside(path, root) and path.is_file():
+                return path
+    if not is_inside(listing.parent / given, root):
+        raise InputError(
+            f"{listing} names the image {given}, which lies outside the export; "
+            f"copy it into {root / 'images'}"
         )
-    else:
-        parts = segmentation if isinstance(segmentation[0], list) else [segmentation]
-        polygons = [each.ravel().tolist() for each in map(coordinates, parts) if len(each) > 2]
-        if not polygons:
-            return np.zeros(size.shape, bool)
-        runs = coco.merge(coco.frPyObjects(polygons, *size.shape))
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", DeprecationWarning)  # pycocotools' own, under numpy 2
-        inside = np.ascontiguousarray(coco.decode(runs)).view(bool)
-    if np.count_nonzero(inside) != coco.area(runs):
-        raise ValueError("a mask's run lengths do not add up to its size")
-    return inside
+    return None

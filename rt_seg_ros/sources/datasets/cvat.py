@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from pathlib import Path
 from zipfile import ZipFile
 
@@ -17,23 +17,39 @@ from rt_seg_ros.sources.datasets.contents import Contents, files_by_name
 from rt_seg_ros.sources.datasets.export_files import read_lines, reading
 from rt_seg_ros.sources.datasets.named_classes import BACKGROUND, label_set_of, plain
 from rt_seg_ros.sources.datasets.painted_masks import Palette, painted_labels
+from rt_seg_ros.sources.files import IMAGE_SUFFIXES
 
 IMAGES, MASKS, LISTS = "JPEGImages", "SegmentationClass", "ImageSets/Segmentation"
 LABEL_MAP, TASK_LABELS, ARCHIVE = "labelmap.txt", "cvat_labels.json", "annotations.zip"
 WRITTEN = (IMAGES, MASKS, "ImageSets", LABEL_MAP, TASK_LABELS, ARCHIVE)  # by `write_for_import`
 _LABELME_NAMES = "class_names.txt"  # Labelme's converter writes this layout with index masks
+_OLDER_MASKS = "SegmentationClassPNG"  # its earlier versions have arrays in MASKS
+_UNPREDICTED = "unlabelled"  # such as below the crop; a name that is no class when read back
 
 
 def is_export(root: Path) -> bool:
-    return (root / MASKS).is_dir()
+    return (root / MASKS).is_dir() or (root / _OLDER_MASKS).is_dir()
 
 
 def read_export(root: Path) -> Contents:
     palette = _palette(root)
-    labels = painted_labels(files_by_name(root / MASKS), palette)
-    subsets = {each.stem: set(read_lines(each)) for each in (root / LISTS).glob("[!.]*.txt")}
-    images = files_by_name(root / IMAGES)
+    masks = files_by_name(root / (_OLDER_MASKS if (root / _OLDER_MASKS).is_dir() else MASKS))
+    labels, images = painted_labels(masks, palette), files_by_name(root / IMAGES)
+    subsets = {
+        each.stem: {_listed(line, masks) for line in read_lines(each)}
+        for each in (root / LISTS).glob("[!.]*.txt")
+    }
     return Contents(palette.label_set, {**images}, labels, subsets, is_export=True)
+
+
+def _listed(line: str, names: Container[str]) -> str:
+    """A name with spaces may be in quotes, and a list made by hand may have suffixes."""
+    name = line.strip('"').replace("\\", "/")
+    return (
+        name.rpartition(".")[0]
+        if name not in names and name.lower().endswith(IMAGE_SUFFIXES)
+        else name
+    )
 
 
 def _palette(root: Path) -> Palette:
@@ -65,7 +81,7 @@ def write_for_import(
 
     Returns the names of the files, which are flat, as CVAT drops the folders of an upload.
     """
-    painted = _with_colors_of_their_own(classes)
+    *painted, unpredicted = _with_colors_of_their_own(classes)
     names: dict[str, str] = {}  # some disks ignore case
     for given, rgb, mask in frames:
         name = re.sub(r"[^\w.-]+", "_", given).lstrip(".") or "frame"
@@ -73,7 +89,9 @@ def write_for_import(
             name += "_"
         names[name.casefold()] = name
         write_image(root / IMAGES / f"{name}.png", rgb)
-        write_image(root / MASKS / f"{name}.png", colorize(mask, painted))
+        if unpredicted not in painted and (mask == UNLABELLED).any():
+            painted.append(unpredicted)
+        write_image(root / MASKS / f"{name}.png", colorize(mask, tuple(painted)))
     lines = [f"{each.name}:{','.join(map(str, each.color))}::" for each in painted]
     write_file(root / LABEL_MAP, "\n".join(["# label:color_rgb:parts:actions", *lines, ""]))
     write_file(root / LISTS / "default.txt", "\n".join([*names.values(), ""]))
@@ -92,7 +110,7 @@ def _with_colors_of_their_own(classes: Classes) -> Classes:
     """CVAT tells classes apart by colour, and calls black the background."""
     own = next((each for each in classes if plain(each.name) == BACKGROUND), None)
     painted = [SegmentClass(own.id if own else UNLABELLED, BACKGROUND, (0, 0, 0))]
-    for each in classes:
+    for each in (*classes, SegmentClass(UNLABELLED, _UNPREDICTED, (40, 40, 40))):
         color = each.color
         while color in [earlier.color for earlier in painted]:
             color = color[0], color[1], (color[2] + 37) % 256

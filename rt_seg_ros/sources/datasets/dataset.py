@@ -4,7 +4,7 @@ import logging
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -17,9 +17,13 @@ from rt_seg_ros.core.classes import UNLABELLED, Classes
 from rt_seg_ros.core.errors import InputError
 from rt_seg_ros.core.sizes import Size
 from rt_seg_ros.images.bit_depth import BitDepth
-from rt_seg_ros.images.files import decode_rgb
-from rt_seg_ros.sources.datasets.contents import Contents, in_natural_order
-from rt_seg_ros.sources.datasets.image_headers import upright_size
+from rt_seg_ros.images.files import decode_rgb, exif_orientation, upright
+from rt_seg_ros.sources.datasets.contents import (
+    Contents,
+    EmbeddedImage,
+    in_natural_order,
+    upright_size,
+)
 from rt_seg_ros.sources.footage import Footage, Frame
 
 _BYTES_IN_MEMORY = 1 << 30  # of a split; the rest is read whenever it is needed
@@ -50,6 +54,10 @@ class Dataset(Footage):
         ordered = in_natural_order(names)
         self._images = {short[n]: contents.images[n] for n in ordered if n in contents.images}
         self.labels = {short[n]: contents.labels[n] for n in ordered if n in contents.labels}
+        for name, stored in self.labels.items():
+            if stored.read and name in self._images:
+                read = partial(_upright_label, stored.read, self._images[name], contents.is_export)
+                self.labels[name] = stored._replace(read=read)
         self.label_set, self.credit = contents.label_set, contents.credit
         self.has_boxes = any(each.boxes for each in self.labels.values())
         self.has_masks = any(each.read for each in self.labels.values())
@@ -92,11 +100,6 @@ class Dataset(Footage):
         self, bytes_in_memory: int = _BYTES_IN_MEMORY, leave_out: Collection[str] = ()
     ) -> LabelledFrames:
         """Reads every file, and names all that are faulty."""
-        if len(self.label_set.classes) < 2 and not self.has_boxes:
-            raise InputError(
-                f"{self.label_set.name} has fewer than two classes, and undrawn pixels are "
-                "unlabelled; add a class named background in the labelling tool"
-            )
         paired, faults = self._images.keys() & self.labels.keys(), self._unpaired()
         names = sorted(paired - {*leave_out})
         if len(names) < len(paired):
@@ -159,6 +162,28 @@ class _PartlyInMemory(Sequence[Any]):
     def __getitem__(self, index: Any) -> Any:
         name = self._names[int(index)]
         return self.kept[name] if name in self.kept else self._read(name)
+
+
+def _upright_label(read: Callable[[], Mask], image: Path | EmbeddedImage, is_export: bool) -> Mask:
+    """A label in the shape of the stored photo was made without its EXIF rotation."""
+    values, orientation = read(), exif_orientation(image.read_bytes())
+    if orientation == 1:
+        return values
+    size = upright_size(image)
+    if orientation > 4 and size.width != size.height:
+        return upright(values, orientation) if values.shape == size else values
+    if not is_export:  # the labelling tools show a photo upright
+        _warn_of_rotation(str(image))
+    return values
+
+
+@cache
+def _warn_of_rotation(image: str) -> None:
+    log.warning(
+        "%s has an EXIF rotation that keeps its shape. Its mask is taken to be of the upright "
+        "photo; if it is not, remove that tag",
+        image,
+    )
 
 
 def check_same_size(mask: Mask, image_size: Size, origin: object) -> None:

@@ -1,9 +1,10 @@
 """The text and JSON files of exports, read so that a fault names its file."""
 
 import json
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 import numpy as np
@@ -51,6 +52,16 @@ def mentions(path: Path, *keys: str) -> bool:
     """Tells JSON files apart, also damaged ones, which must not pass for something else."""
     data = path.read_bytes().replace(b"\0", b"") if path.is_file() else b""
     return all(f'"{key}"'.encode() in data for key in keys)
+
+
+def stated_path(given: str) -> Path:
+    """As written on any system."""
+    return Path(PureWindowsPath(given).as_posix())
+
+
+def is_inside(path: Path, folder: Path) -> bool:
+    """By name, so that the links which a user puts into a data set are followed."""
+    return Path(os.path.abspath(path)).is_relative_to(os.path.abspath(folder))  # noqa: PTH100
 
 
 def canvas(size: Size, value: int) -> Mask:

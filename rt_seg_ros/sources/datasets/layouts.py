@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rt_seg_ros.core.errors import InputError, SettingError
-from rt_seg_ros.sources.datasets import coco, cvat, folders, labelme, roboflow
-from rt_seg_ros.sources.datasets.contents import Contents
+from rt_seg_ros.sources.datasets import coco, cvat, folders, labelme, roboflow, yolo
+from rt_seg_ros.sources.datasets.contents import Contents, split_named
 from rt_seg_ros.sources.datasets.dataset import Dataset
-from rt_seg_ros.sources.datasets.named_classes import read_class_file
+from rt_seg_ros.sources.datasets.named_classes import read_class_file, without_unused_background
 from rt_seg_ros.sources.footage import Footage
 from rt_seg_ros.sources.opening import open_footage
 
@@ -33,6 +33,11 @@ _EXPORTS = (
     _Layout("COCO JSON", coco.is_export, coco.read_export, has_mask_files=False),
     _Layout("Labelme's files", labelme.is_export, labelme.read_export, has_mask_files=False),
 )
+# Often converted from one of those, and left beside it.
+_CONVERSIONS = (
+    _Layout("Labelme's converted folders", labelme.is_converted, labelme.read_converted),
+    _Layout("YOLO's text files", yolo.is_export, yolo.read_export, has_mask_files=False),
+)
 
 
 def is_dataset(root: Path) -> bool:
@@ -55,8 +60,8 @@ def open_dataset(root: Path, split: str, *, whole: bool = False, bit_depth: int 
     if found is None:
         raise InputError(
             f"{root} has no labelled split {split!r}, as it is no data set in a known layout; "
-            "give a folder with classes.yaml, images/ and masks/, CamVid, Cityscapes, or an "
-            "export of CVAT, Label Studio, Labelme or Roboflow (docs/labels.md)"
+            "give a folder with classes.yaml, images/ and masks/, CamVid, Cityscapes, COCO, YOLO, "
+            "or an export of CVAT, Label Studio, Labelme or Roboflow (docs/labels.md)"
         )
     layout, root = found
     contents = layout.read(root)
@@ -72,6 +77,8 @@ def open_dataset(root: Path, split: str, *, whole: bool = False, bit_depth: int 
             f"{root} holds {layout.name}, but no images; export it with its images, or copy them "
             "in (docs/labels.md)"
         )
+    if contents.is_export:
+        contents.label_set = without_unused_background(contents, root)
     names = contents.names_for_scoring(split) if whole else contents.names_for_training(split)
     dataset = Dataset(contents, names, bit_depth)
     if not dataset.count or not dataset.labels:
@@ -80,6 +87,10 @@ def open_dataset(root: Path, split: str, *, whole: bool = False, bit_depth: int 
         if len(contents.labels.keys() & contents.images.keys()) < 2:
             remedy = "it needs two or more images, each with a label of the same name"
         raise InputError(f"{root} has no labelled split {split!r}; {remedy} (docs/labels.md)")
+    if whole:
+        contents.say_what_is_left_out(names)
+    elif split_named(split) == "train":
+        contents.say_what_is_left_out(names | contents.names_for_training("val"))
     return dataset
 
 
@@ -102,4 +113,5 @@ def _recognise(root: Path) -> tuple[_Layout, Path] | None:
             f"{root} holds both {exports[0].name} and {exports[1].name}; "
             "remove the labels that you do not want"
         )
-    return (exports[0], root) if exports else None
+    layout = exports[0] if exports else next((e for e in _CONVERSIONS if e.is_in(root)), None)
+    return (layout, root) if layout else None

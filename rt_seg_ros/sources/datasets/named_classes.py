@@ -1,19 +1,26 @@
 """Gives ids to the class names in a labelling tool's export."""
 
+import logging
 import re
 from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from rt_seg_ros.core.class_lists import ClassList, default_color
 from rt_seg_ros.core.classes import CITYSCAPES, OBSTACLE, ROAD_SCENE, UNLABELLED, SegmentClass
 from rt_seg_ros.core.errors import InputError
 from rt_seg_ros.core.label_sets import LabelSet
 from rt_seg_ros.core.yaml_files import read_mapping
+from rt_seg_ros.sources.datasets.contents import Contents
 
 CLASS_FILE = "classes.yaml"
 BACKGROUND = "background"
 _NO_CLASS = ("ignore", "unlabeled", "unlabelled", "void")
+_SLIVERS = 0.005  # of a frame: what correcting a label by hand leaves undrawn
 _SPELLINGS = {  # of our classes, in sets of boxes
     spelling: name
     for name, spellings in {
@@ -29,6 +36,8 @@ _SPELLINGS = {  # of our classes, in sets of boxes
     }.items()
     for spelling in spellings.split()
 }
+
+log = logging.getLogger(__name__)
 
 
 def read_class_file(root: Path) -> dict[str, Any]:
@@ -63,6 +72,30 @@ def label_set_of(names: Mapping[int, str], root: Path, *, respell: bool = False)
     if len(known) > UNLABELLED or max(meanings) > UNLABELLED:
         raise InputError(f"{root} has more classes than ids up to {OBSTACLE.id}; merge some")
     return LabelSet(str(root), meanings)
+
+
+def without_unused_background(contents: Contents, root: Path) -> LabelSet:
+    """CVAT lists a background whether or not it is one, and so does every export of `pick`."""
+    label_set = contents.label_set
+    background = next((each for each in label_set.classes if each.name == BACKGROUND), None)
+    if not background or read_class_file(root).get("classes") or len(label_set.classes) < 2:
+        return label_set
+    if not set(label_set.classes) >= set(CITYSCAPES):  # which leave nothing for a background
+        values = [value for value, each in label_set.meanings.items() if each == background]
+        for label in contents.labels.values():
+            with suppress(InputError, OSError):  # it is named when the labels are read
+                if label.read and np.isin(label.read(), values).mean() > _SLIVERS:
+                    return label_set
+    log.info("The background of %s is no class, so its pixels are unlabelled", root)
+
+    def renumbered(each: SegmentClass | None) -> SegmentClass | None:
+        if each is None or each in ROAD_SCENE or each.id < background.id:
+            return each
+        if each == background:
+            return None
+        return replace(each, id=each.id - 1, color=default_color(each.name, each.id - 1))
+
+    return LabelSet(label_set.name, {n: renumbered(each) for n, each in label_set.meanings.items()})
 
 
 class DrawnClasses:

@@ -11,7 +11,7 @@ from rt_seg_ros.core.arrays import Mask, Rgb
 from rt_seg_ros.core.class_lists import Color
 from rt_seg_ros.core.errors import InputError
 from rt_seg_ros.core.label_sets import LabelSet
-from rt_seg_ros.images.files import read_mask, read_rgb
+from rt_seg_ros.images.files import exif_orientation, read_mask, read_rgb, upright
 from rt_seg_ros.sources.datasets.contents import StoredLabel
 
 
@@ -23,26 +23,27 @@ class Palette(NamedTuple):
 
 def painted_labels(masks: dict[str, Path], palette: Palette) -> dict[str, StoredLabel]:
     return {
-        name: StoredLabel(str(path), partial(_read_painted_mask, path, palette))
+        name: StoredLabel(str(path), partial(read_painted_mask, path, palette))
         for name, path in masks.items()
     }
 
 
-def _read_painted_mask(path: Path, palette: Palette) -> Mask:
+def read_painted_mask(path: Path, palette: Palette) -> Mask:
     """The palette's values. If it has colours, they decide for all but grey files."""
     from PIL import Image
 
     if path.suffix.lower() != ".png":
         raise InputError(f"{path} is no PNG; save masks as PNG, as lossy formats blur classes")
     rgb = read_rgb(path)  # also refuses what is damaged or too large
+    orientation = exif_orientation(path.read_bytes())  # a paint program keeps the photo's
     with Image.open(path) as image:
         if image.mode == "1":
-            return np.asarray(image).astype(np.uint8)
+            return upright(np.asarray(image).astype(np.uint8), orientation)
         if image.mode == "LA":
-            return np.array(image.getchannel("L"))
+            return upright(np.array(image.getchannel("L")), orientation)
         if image.mode == "L" or image.mode.startswith("I"):
-            return read_mask(path)
-        indices = np.array(image) if image.mode == "P" else None
+            return upright(read_mask(path), orientation)
+        indices = upright(np.array(image), orientation) if image.mode == "P" else None
     if palette.value_of_color:
         return _by_color(rgb, palette, path)
     greys = np.ascontiguousarray(rgb[..., 0]) if (rgb == rgb[..., :1]).all() else None

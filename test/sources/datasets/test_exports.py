@@ -7,6 +7,7 @@ import shutil
 import cv2
 import numpy as np
 import pytest
+from PIL import Image
 from pycocotools import mask as coco
 
 from rt_seg_ros.core.errors import RtSegError
@@ -279,3 +280,135 @@ def test_frames_to_pick_from_are_no_masks_and_need_no_label(export, count, tmp_p
     export(tmp_path)
     write_image(tmp_path / "images/new.png", IMAGE)
     np.testing.assert_array_equal([frame.rgb for frame in open_frames(tmp_path)], [IMAGE] * count)
+
+
+def test_polygons_of_one_class_load_with_the_rest_unlabelled(tmp_path):
+    cvat_coco(tmp_path, polygon)
+    cones = {"categories": slice(1, 2), "annotations": slice(1, None, 3)}
+    edit_coco(tmp_path, lambda each: each.update({key: each[key][cones[key]] for key in cones}))
+    frames = loaded(tmp_path)
+    assert [(each.id, each.name) for each in frames.classes] == [(19, "cone")]
+    np.testing.assert_array_equal(frames.labels[0], painted([255, 19, 255], 255))
+
+
+def test_a_background_that_holds_only_slivers_is_no_class(tmp_path):
+    cvat_masks(tmp_path)
+    for n in range(2):
+        colors = np.full((HEIGHT, WIDTH, 3), (250, 50, 83), np.uint8)
+        colors[0, :2] = 0
+        write_image(tmp_path / f"SegmentationClass/cam/f.{n}.png", colors)
+    frames = loaded(tmp_path)
+    assert {each.name: each.id for each in frames.classes} == {
+        "road": 0,
+        "traffic_light": 6,
+        "cone": 19,
+    }
+    assert frames.labels[0][0, :3].tolist() == [255, 255, 19]
+
+
+def test_frames_without_a_subset_are_trained_on_and_others_are_named(tmp_path, caplog):
+    for subset in ("Train", "Validation", "default", "night shift", "Test"):
+        write_image(tmp_path / f"images/{subset}/0.png", IMAGE)
+        write_json(tmp_path / f"annotations/instances_{subset}.json", coco_document(["0.png"]))
+    write_json(tmp_path / "annotations/more.json", coco_document(["1.png"]))
+    caplog.set_level("INFO", "rt_seg_ros")
+    assert open_dataset(tmp_path, "train").names == ["Train/0", "default/0"]
+    assert "other subsets: 1 in Test, 1 in night shift" in caplog.text
+    assert "more.json" in caplog.text
+    assert open_dataset(tmp_path, "night shift", whole=True).count == 1
+
+
+@pytest.mark.parametrize(
+    "name", ["../p.png", "..\\p.png", "{}/p.png", "images/../../p.png", "..%2Fp.png"]
+)
+def test_a_coco_export_names_no_image_outside_it(name, tmp_path):
+    write_image(tmp_path / "p.png", IMAGE)
+    write_image(tmp_path / "export/images/0.png", IMAGE)
+    document = coco_document(["0.png", name.format(tmp_path)])
+    write_json(tmp_path / "export/result.json", document)
+    with pytest.raises(RtSegError, match="no partner" if "%" in name else "outside the export"):
+        loaded(tmp_path / "export")
+
+
+def test_labelme_reads_a_neighbouring_folder_and_says_so_but_no_other(tmp_path, caplog):
+    labelme(tmp_path)
+    caplog.set_level("INFO", "rt_seg_ros")
+    assert len(loaded(tmp_path / "json").images) == 2
+    assert f"Reading images from {tmp_path / 'photos'}" in caplog.text
+    far = json.loads((tmp_path / "json/a.json").read_text())
+    for name in (str(tmp_path / "photos/a.jpg"), "../../../photos/a.jpg"):
+        write_json(tmp_path / "x/y/z/a.json", far | {"imagePath": name})
+        with pytest.raises(RtSegError, match="outside the export"):
+            loaded(tmp_path / "x/y/z")
+
+
+def labelme_without_sizes(root):
+    labelme_with_background(root)
+    for path in root.glob("json/*.json"):
+        document = json.loads(path.read_text())
+        write_json(path, {key: document[key] for key in ("shapes", "imagePath", "imageData")})
+
+
+def save_indices(path, values):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    picture = Image.fromarray(values)
+    picture.putpalette([0, 0, 0, 128, 0, 0, 0, 128, 0, 128, 128, 0])
+    picture.save(path)
+
+
+def labelme_as_early_voc(root):
+    (root / "class_names.txt").write_text("\n".join(["_background_", *BOXES]))
+    (root / "SegmentationClass").mkdir()
+    for n in range(2):
+        write_image(root / f"JPEGImages/{n}.jpg", IMAGE)
+        np.save(root / f"SegmentationClass/{n}.npy", painted([1, 2, 3], 0))
+        save_indices(root / f"SegmentationClassPNG/{n}.png", painted([1, 2, 3], 0))
+
+
+def labelme_in_folders(root):
+    for n, step in enumerate((1, -1)):
+        write_image(root / f"{n}_json/img.png", IMAGE)
+        save_indices(root / f"{n}_json/label.png", painted([1, 2, 3][::step], 0))
+        (root / f"{n}_json/label_names.txt").write_text(
+            "\n".join(["_background_", *[*BOXES][::step]])
+        )
+
+
+@pytest.mark.parametrize(
+    "export", [labelme_without_sizes, labelme_as_early_voc, labelme_in_folders]
+)
+def test_older_layouts_give_the_same_labels(export, tmp_path):
+    export(tmp_path)
+    np.testing.assert_array_equal(list(loaded(tmp_path).labels), [painted([0, 20, 6], 19)] * 2)
+
+
+def save_turned(path, orientation=6):
+    """A photo that is IMAGE once it is upright."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    Image.fromarray(np.rot90(IMAGE) if orientation > 4 else IMAGE).save(path, exif=exif)
+
+
+def test_label_studios_shapes_on_a_turned_photo_are_shares_of_the_upright_one(tmp_path):
+    def stretched(*box):
+        return polygon(*(np.multiply(box, [HEIGHT / WIDTH, WIDTH / HEIGHT] * 2).tolist()))
+
+    save_turned(tmp_path / "images/0.jpg")
+    document = coco_document(["images/0.jpg"], stretched)
+    document["images"][0].update(width=HEIGHT, height=WIDTH)
+    write_json(tmp_path / "result.json", document)
+    np.testing.assert_array_equal(loaded(tmp_path).labels[0], painted([0, 19, 6], 255))
+    (tmp_path / "result.json").rename(tmp_path / "another_tools.json")
+    with pytest.raises(RtSegError, match="EXIF rotation"):
+        loaded(tmp_path)
+
+
+def test_a_mask_of_a_turned_photo_may_be_upright_or_as_stored(tmp_path, caplog):
+    (tmp_path / "classes.yaml").write_text("classes: [a, b, c, d]")
+    mask = painted([1, 2, 3], 0)
+    for n, (orientation, saved) in enumerate([(6, mask), (6, np.rot90(mask)), (3, mask)]):
+        save_turned(tmp_path / f"images/{n}.jpg", orientation)
+        write_image(tmp_path / f"masks/{n}.png", np.ascontiguousarray(saved))
+    np.testing.assert_array_equal(list(loaded(tmp_path).labels), [mask] * 3)
+    assert "2.jpg has an EXIF rotation that keeps its shape" in caplog.text

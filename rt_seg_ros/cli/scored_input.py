@@ -28,6 +28,7 @@ def open_input(arguments: Namespace, outputs: list[Path]) -> "FootageToScore":
     """Refuses `outputs` that would replace anything that is read."""
     from rt_seg_ros.core.safe_files import refuse_clashes, refuse_output_inside
     from rt_seg_ros.evaluation.footage_to_score import open_footage_to_score
+    from rt_seg_ros.sources.datasets.layouts import is_wrapped
 
     drive = open_footage_to_score(
         arguments.input,
@@ -44,7 +45,8 @@ def open_input(arguments: Namespace, outputs: list[Path]) -> "FootageToScore":
     described = [each.with_suffix(".yaml") for each in weights if each.suffix.lower() == ".onnx"]
     given = [arguments.input, arguments.input / "classes.yaml", *weights, *described, *sets]
     refuse_clashes(outputs, [*given, *drive.footage.files])
-    refuse_output_inside(arguments.out, arguments.input)
+    if is_wrapped(arguments.input):  # elsewhere, no report is ever taken for input
+        refuse_output_inside(arguments.out, arguments.input)
     if arguments.label_set and not drive.labels:
         raise SettingError("--label-set needs labels, and none were found; see --labels")
     return drive

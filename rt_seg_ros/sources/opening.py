@@ -32,8 +32,15 @@ def open_footage(
         from rt_seg_ros.sources.bag_camera import BagCamera  # only bags need rosbags
 
         return BagCamera(path, camera_topic, other_topics, bit_depth)
+    if path is not None and not path.is_dir() and path.suffix.lower() not in IMAGE_SUFFIXES:
+        from rt_seg_ros.sources.video.file import Video  # only videos need PyAV
+
+        return Video(path, camera_topic, bit_depth)
     if camera_topic:
-        raise SettingError("--camera-topic picks a topic in a bag, and the input is none; drop it")
+        raise SettingError(
+            "--camera-topic picks a topic in a bag or a track in a video, and the input is "
+            "neither; drop it"
+        )
     if path is None:
         return RenderedFootage()
     if path.is_dir():
@@ -42,11 +49,7 @@ def open_footage(
         if not images:
             raise InputError(f"{path} holds only earlier results; give a folder of photos")
         return Images(path, images, bit_depth)
-    if path.suffix.lower() in IMAGE_SUFFIXES:
-        return Images(path.parent, [path], bit_depth)
-    from rt_seg_ros.sources.video.file import Video  # only videos need PyAV
-
-    return Video(path)
+    return Images(path.parent, [path], bit_depth)
 
 
 def _is_bag(path: Path) -> bool:

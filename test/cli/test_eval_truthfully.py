@@ -111,3 +111,11 @@ def test_overwrite_replaces_only_the_report_and_only_by_a_whole_one(tmp_path, mo
     assert (out / "notes.txt").read_text() == "mine"
     assert run_verb("pack", data, "--out", out / "notes.txt") == 1
     assert (out / "notes.txt").read_text() == "mine"
+
+
+def test_a_report_may_lie_in_a_data_set_unless_that_would_hide_the_set(tmp_path, model, capsys):
+    data = color_data_set(tmp_path / "unzipped/data", count=1)
+    assert run_verb("eval", data.parent, "--out", data.parent / "out", *model) == 1
+    assert "lies inside the input" in capsys.readouterr().err
+    for _ in range(2):
+        assert evaluate(data, data / "out", "--overwrite", *model)["frames"] == 1

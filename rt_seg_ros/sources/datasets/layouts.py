@@ -44,6 +44,12 @@ def is_dataset(root: Path) -> bool:
     return _recognise(root) is not None
 
 
+def is_wrapped(root: Path) -> bool:
+    """Whether it is a data set only as long as that set's folder is all that it holds."""
+    found = _recognise(root)
+    return found is not None and found[1] != root
+
+
 def open_frames(path: Path, camera_topic: str | None = None, bit_depth: int = 0) -> Footage:
     """As `open_footage`, but a data set with mask files gives only its training images."""
     found = _recognise(path)

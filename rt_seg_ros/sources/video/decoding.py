@@ -8,11 +8,7 @@ from itertools import count
 from typing import Any
 
 import av
-import cv2
-import numpy as np
-from av.video.reformatter import VideoReformatter
 
-from rt_seg_ros.core.arrays import Rgb
 from rt_seg_ros.core.limits import MAX_FRAME_SIDE
 from rt_seg_ros.images import jpeg
 from rt_seg_ros.sources.video import h26x
@@ -20,7 +16,6 @@ from rt_seg_ros.sources.video.packets import Packet
 
 _LONGEST_DELAY = 32  # packets between a picture's own and its coming out
 _INTRA, _PREDICTED = 1, (2, 3)  # FFmpeg's picture types
-_TURNS = {90: cv2.ROTATE_90_COUNTERCLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_CLOCKWISE}
 
 
 @dataclass
@@ -46,7 +41,6 @@ class StreamDecoder:
         }
         self._is_framed = h26x.is_framed(codec)
         self._gaps = h26x.H264Gaps() if codec.name == "h264" and not self._is_framed else None
-        self._converter = VideoReformatter()
         self._unjudged: dict[int, _Sent] = {}  # in the order of decoding
         self._shown: deque[_Sent] = deque()
         self._sendings, self._turns = count(), count()
@@ -61,11 +55,6 @@ class StreamDecoder:
             self._send(packet)
             yield from self._judged(patience=_LONGEST_DELAY)
         yield from self._drain()
-
-    def to_rgb(self, picture: Any) -> Rgb:
-        rgb = self._converter.reformat(picture, format="rgb24", threads=1).to_ndarray()
-        turn = _TURNS.get(picture.rotation % 360)
-        return np.ascontiguousarray(rgb) if turn is None else cv2.rotate(rgb, turn)
 
     def _send(self, packet: Packet) -> None:
         sending = next(self._sendings)

@@ -17,8 +17,8 @@ _PACKED_CODECS = (*h26x.CODECS, "vp8", "vp9", "libdav1d")  # whose packets never
 
 
 class Demuxer:
-    def __init__(self, container: Any) -> None:
-        self._container, self.stream = container, container.streams.best("video")
+    def __init__(self, container: Any, stream: Any) -> None:
+        self._container, self.stream = container, stream
         self._format = container.format.name.partition(",")[0]
         self.rate = float(self.stream.average_rate or self.stream.guessed_rate or 0) or 10.0
         if self._format == "avi":  # whose own rate may count empty slots between the frames

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import av
+from av.stream import Disposition
 
 from rt_seg_ros.core.errors import InputError
 from rt_seg_ros.core.limits import MAX_FRAME_SIDE
@@ -13,14 +14,16 @@ from rt_seg_ros.core.stamps import NANOSECONDS
 from rt_seg_ros.sources.footage import Footage, Frame
 from rt_seg_ros.sources.video.decoding import StreamDecoder
 from rt_seg_ros.sources.video.demuxing import Demuxer
+from rt_seg_ros.sources.video.display import Display
 from rt_seg_ros.sources.video.packets import Packet, thinned
 
 _TEXT_FORMATS = ("tty", "bin", "adf", "idf")  # FFmpeg would play these as a scrolling terminal
+_STILLS = Disposition.attached_pic | Disposition.timed_thumbnails | Disposition.still_image
 
 
 class Video(Footage):
-    def __init__(self, path: Path) -> None:
-        self._path, self.files = path, [path]
+    def __init__(self, path: Path, track: str | None = None, bit_depth: int = 0) -> None:
+        self._path, self.files, self._track, self._bit_depth = path, [path], track, bit_depth
         with self._open() as demuxer:
             self.count, self.rate = demuxer.count, demuxer.rate
 
@@ -33,6 +36,7 @@ class Video(Footage):
     def _frames(self, numbers: Sequence[int] | None) -> Iterator[Frame]:
         with self._open() as demuxer:
             decoder, packets = StreamDecoder(demuxer.stream.codec_context), demuxer.packets()
+            display = Display(self._bit_depth, demuxer.stream.sample_aspect_ratio)
             clock = _Clock(demuxer.start, round(NANOSECONDS / self.rate))
             wanted = packets if numbers is None else thinned(packets, numbers)
             whole, counter = 0, _Counter()
@@ -45,7 +49,7 @@ class Video(Footage):
                     self._skip(f"frame {packet.number} of {self._path} {cause}")
                     continue
                 stamp, whole = clock.stamp(packet.time, number), whole + 1
-                yield Frame(f"{number:06d}", decoder.to_rgb(picture), stamp, stamp)
+                yield Frame(f"{number:06d}", display(picture), stamp, stamp)
             if missing := demuxer.missing:
                 self.damage = [f"{self._path} is cut off after {demuxer.numbered} frames"]
                 self._skip(self.damage[0], missing)
@@ -74,13 +78,38 @@ class Video(Footage):
                     ) from error
             raise unreadable from error
         with container:
-            stream = container.streams.best("video")
-            codec = stream and stream.codec_context
-            if not (codec and codec.width) or container.format.name in _TEXT_FORMATS:
+            tracks = _tracks(container)
+            if not tracks or container.format.name in _TEXT_FORMATS:
                 raise unreadable
-            if max(codec.width, codec.height) > MAX_FRAME_SIDE:
+            stream = self._chosen(tracks)
+            if max(stream.width, stream.height) > MAX_FRAME_SIDE:
                 raise InputError(f"{self._path} is over {MAX_FRAME_SIDE} pixels a side; shrink it")
-            yield Demuxer(container)
+            yield Demuxer(container, stream)
+
+    def _chosen(self, tracks: list[Any]) -> Any:
+        named = [each for each in tracks if self._track in (None, str(each.index), _title(each))]
+        if len(named) == 1:
+            return named[0]
+        listing = ", ".join(
+            f"{each.index} ({each.width}x{each.height} {_title(each)}".strip() + ")"
+            for each in tracks
+        )
+        problem = "several cameras" if named else f"no track {self._track}"
+        raise InputError(
+            f"{self._path} has {problem}, so pick one with --camera-topic; "
+            f"its video tracks are: {listing}"
+        )
+
+
+def _tracks(container: Any) -> list[Any]:
+    """A cover or a thumbnail is none, unless the file has nothing else."""
+    streams = [each for each in container.streams.video if each.codec_context and each.width]
+    moving = [each for each in streams if not each.disposition & _STILLS and each.frames != 1]
+    return moving or streams[:1]
+
+
+def _title(stream: Any) -> str:
+    return stream.metadata.get("title") or stream.metadata.get("name") or ""
 
 
 class _Counter:

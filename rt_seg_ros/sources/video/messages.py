@@ -12,6 +12,7 @@ from rt_seg_ros.core.stamps import NANOSECONDS, stamp_of
 from rt_seg_ros.images.messages import Decoder
 from rt_seg_ros.sources.video import h26x
 from rt_seg_ros.sources.video.decoding import StreamDecoder
+from rt_seg_ros.sources.video.display import Display
 from rt_seg_ros.sources.video.formats import codec_named
 from rt_seg_ros.sources.video.packets import Packet, thinned
 
@@ -24,13 +25,14 @@ def decode_messages(
     """The number, message and frame of each picture. A damaged message or frame is None."""
     codec = codec_named(spelling) or ""
     decoder = StreamDecoder(av.CodecContext.create(codec, "r"))
+    display = Display()  # without the pixels' aspect, which is the calibration's business
     packets = _packets(messages, codec, NANOSECONDS / rate)
     mosaic = re.search("bayer_[rgb]{4}8", "".join(spelling.split(";")[2:3]))
     for packet, picture in decoder.pictures(packets if only is None else thinned(packets, only)):
         if picture is None:
             yield packet.number, packet.origin, None
         else:
-            rgb = _demosaic(picture, mosaic[0]) if mosaic else decoder.to_rgb(picture)
+            rgb = _demosaic(picture, mosaic[0]) if mosaic else display(picture)
             yield packet.number, packet.origin, rgb
 
 

@@ -15,10 +15,12 @@ from safetensors.torch import load_file, save_file
 
 from hub_support import STREET, small_model, transformers
 from rt_seg_ros import RtSegError, Segmenter
+from rt_seg_ros.core.safe_files import write_file
 from rt_seg_ros.core.sizes import Size
 from rt_seg_ros.engines.reference import reference_mask
 from rt_seg_ros.weights.hashes import weights_hash
 from rt_seg_ros.weights.hub_models.class_names import match_classes
+from rt_seg_ros.weights.hub_models.image_settings import read_image_settings
 from rt_seg_ros.weights.input_sizes import InputSizes
 from rt_seg_ros.weights.loading import choose_weights, require_trainable
 from rt_seg_ros.weights.native import save_weights
@@ -144,10 +146,38 @@ def test_a_frame_keeps_its_shape_at_the_trained_size(settings, frame, expected, 
     assert InputSizes(choose_weights(None, segformer).card, None)(Size(*frame)) == expected
 
 
+@pytest.mark.parametrize(
+    ("name", "classes", "stated", "side"),
+    [
+        ("mask2former-swin-tiny-cityscapes-semantic", 19, 384, 1024),
+        ("mask2former-mine", 5, 384, 384),
+        ("mask2former-mine", 19, 256, 256),
+        ("segformer-b0-finetuned-cityscapes-1024-1024", 19, 512, 1024),
+        ("segformer-b0-finetuned-cityscapes-640-1280", 19, 512, 640),
+    ],
+)
+def test_published_files_that_state_another_size_get_their_own(
+    name, classes, stated, side, tmp_path
+):
+    size = {"size": {"height": stated, "width": stated}}
+    write_file(tmp_path / name / "preprocessor_config.json", json.dumps(size))
+    assert read_image_settings(tmp_path / name, name.split("-")[0], classes).shorter_side == side
+
+
 def test_a_segmenter_runs_it(segformer, street):
     with Segmenter(weights=segformer, device="cpu", engine="pytorch") as segmenter:
         mask, size = segmenter(street).mask, segmenter.input_size_for(Size.of(street))
     assert (mask == reference_mask(choose_weights(None, segformer), street, size)).mean() > 0.98
+
+
+def test_a_config_cannot_name_an_attention_kernel_of_the_hub(segformer):
+    configured(attn_implementation="me/kernel", _attn_implementation_internal="me/kernel")(
+        segformer
+    )
+    assert choose_weights(None, segformer).network.model.config._attn_implementation in (
+        "sdpa",
+        "eager",
+    )
 
 
 def test_it_is_neither_trained_nor_saved(segformer, tmp_path):

@@ -11,8 +11,7 @@ Channels = dict[SegmentClass, list[int]]  # the model's channels that each class
 
 # As Mapillary Vistas, ADE20K, COCO, Pascal VOC and Segments.ai's sidewalk set call them.
 _ALSO_CALLED = {
-    "road": """bike_lane service_lane crosswalk crosswalk_plain lane_marking_crosswalk
-        lane_marking_general marking_crosswalk_zebra marking_general manhole catch_basin""",
+    "road": "bike_lane service_lane crosswalk crosswalk_plain manhole catch_basin",
     "sidewalk": "pavement curb curb_cut pedestrian_area",
     "building": "house skyscraper",
     "wall": "wall_brick wall_concrete wall_stone wall_tile wall_wood",
@@ -26,6 +25,7 @@ _ALSO_CALLED = {
     "train": "on_rails tram_train",
     "motorcycle": "motorbike minibike",
 }
+_PAINT = r"lane marking - |marking--"  # Mapillary's; a model's own `lane marking` stays a class
 _CATEGORIES = r"^((construction|flat|human|nature|object|vehicle|barrier|structure|support)-+)+"
 
 
@@ -36,6 +36,7 @@ def match_classes(names: Sequence[str]) -> Channels:
     if "road" in map(_key, names):
         for name, others in _ALSO_CALLED.items():
             ours |= {_key(other): ours[_key(name)] for other in others.split()}
+        ours |= {_key(name): ours["road"] for name in names if re.match(_PAINT, name.lower())}
     matches = [ours.get(_key(name)) for name in names]
     next_id = len(CITYSCAPES) if any(matches) else 0
     channels: Channels = {}

@@ -31,8 +31,8 @@ def read_folder(folder: Path) -> Weights:
     stated = hub.read_json(folder / hub.CONFIG)
     kind = str(stated.get("model_type"))
     model = _load(folder, kind, stated)
-    config, settings = model.config, read_image_settings(folder, kind)
-    labels = config.id2label
+    config, labels = model.config, model.config.id2label
+    settings = read_image_settings(folder, kind, len(labels))
     channels = match_classes([str(labels.get(n, f"label_{n}")) for n in range(len(labels))])
     window = _window(config) if kind in _ONLY_SQUARES else None
     side = window or settings.shorter_side

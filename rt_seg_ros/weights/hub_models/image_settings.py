@@ -1,5 +1,6 @@
 """How a model wants its frames. Read, not run: the image processors need torchvision."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -7,6 +8,8 @@ from typing import Any
 from rt_seg_ros.core.errors import WeightsError, one_line
 from rt_seg_ros.weights import hub
 from rt_seg_ros.weights.card import Preprocessing
+
+_Sides = tuple[int, int | None]  # the shorter, and a limit to the longer
 
 # What each kind's image processor does where its file is silent.
 _USUAL = {
@@ -32,6 +35,9 @@ _BY_KIND: dict[str, dict[str, Any]] = {
     "mobilevitv2": _MOBILEVIT,
     "tipsv2_dpt": {"do_normalize": False, "size": 448},
 }
+# Mask2Former's authors scored at these shorter and longest sides, by the number of classes:
+# Cityscapes, Mapillary Vistas, COCO and ADE20K.
+_MASK2FORMER_SIDES = {19: (1024, 2048), 65: (2048, 2048), 133: (800, 1333), 150: (512, 2048)}
 
 
 @dataclass(frozen=True)
@@ -42,14 +48,15 @@ class ImageSettings:
     longest_side: int | None
 
 
-def read_image_settings(folder: Path, kind: str) -> ImageSettings:
+def read_image_settings(folder: Path, kind: str, classes: int) -> ImageSettings:
     stated = hub.read_json(folder / "processor_config.json").get("image_processor")
     stated = stated or hub.read_json(folder / "preprocessor_config.json")
     try:
         given = {key: value for key, value in stated.items() if value is not None}
         settings = _USUAL | _BY_KIND.get(kind, {}) | given
         bgr = bool(settings.get("do_flip_channel_order"))
-        return ImageSettings(_preprocessing(settings), bgr, *_sides(settings))
+        sides = _as_trained(_sides(settings), kind, classes, hub.name_of(folder))
+        return ImageSettings(_preprocessing(settings), bgr, *sides)
     except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
         raise WeightsError(
             f"the image processor's settings in {folder} are not valid ({one_line(error)}); "
@@ -64,7 +71,15 @@ def _preprocessing(settings: dict[str, Any]) -> Preprocessing:
     return Preprocessing(tuple(x / step for x in mean), tuple(x / step for x in std))
 
 
-def _sides(settings: dict[str, Any]) -> tuple[int, int | None]:
+def _as_trained(sides: _Sides, kind: str, classes: int, name: str) -> _Sides:
+    """transformers' converters wrote one size into all the published files of these two kinds."""
+    if kind == "mask2former" and sides == (384, None):
+        return _MASK2FORMER_SIDES.get(classes, sides)
+    crop = re.search(r"segformer-b\d-finetuned-\w+-(\d{3,4})-(\d{3,4})$", name)
+    return (min(map(int, crop.groups())), None) if crop and sides == (512, None) else sides
+
+
+def _sides(settings: dict[str, Any]) -> _Sides:
     """A square stands for the crops of training, which were cut from frames of that height."""
     size = (settings.get("do_center_crop") and settings.get("crop_size")) or settings["size"]
     if isinstance(size, dict) and size.get("shortest_edge"):

@@ -4,14 +4,22 @@ from pathlib import Path
 from setuptools import find_packages, setup
 
 PACKAGE = "rt_seg_ros"
-TEACHER = ["transformers>=4.40"]
+HERE = Path(__file__).resolve().parent
+LISTED = [
+    line
+    for path in sorted(HERE.glob("requirements*.txt"))
+    for line in path.read_text().splitlines()
+    if line and not line.startswith(("#", "-r", "numpy"))  # its cap is for ROS's binaries
+]
+FROM_THE_PLATFORM = ["numpy>=1.21", "opencv-python-headless>=4.5.4", "torch>=2.3"]  # beside ROS
+HUB = ["transformers>=4.40"]
 ON_PC = "platform_machine == 'x86_64'"
 
 setup(
     name=PACKAGE,
     version="0.3.0",
     description="Real-time semantic segmentation for ROS 2",
-    long_description=Path("README.md").read_text(encoding="utf-8"),
+    long_description=(HERE / "README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",
     # The code; then the bundled weights, as docs/model-card.md explains.
     license="Apache-2.0 AND CC-BY-NC-4.0 AND CC-BY-NC-SA-3.0 AND LicenseRef-BDD100K",
@@ -35,38 +43,12 @@ setup(
             f"segmentation_node = {PACKAGE}.ros.segmentation.main:main",
         ]
     },
-    install_requires=[
-        "apsw",
-        "av>=17",
-        "huggingface_hub>=0.23",
-        "isal>=1.6",
-        "jinja2>=3",
-        "llvmlite",
-        "lz4>=3",
-        "matplotlib>=3.5",
-        "mcap>=1.2",
-        "numba>=0.57",
-        "numpy>=1.21",
-        "onnx>=1.16",
-        "onnxruntime>=1.18",
-        "onnxscript",
-        "opencv-python-headless>=4.5.4",
-        "openvino>=2024.4",
-        "pillow>=9",
-        "protobuf>=4.22",
-        "pycocotools>=2.0.7",
-        "pyyaml>=5.4",
-        "rosbags>=0.11",
-        "safetensors>=0.4",
-        "simplejpeg>=1.7",
-        "torch>=2.3",
-        "tqdm>=4.57",
-        "zstandard",
-    ],
+    install_requires=[*LISTED, *FROM_THE_PLATFORM],
     extras_require={
-        "teacher": TEACHER,
+        "hub": HUB,
+        "teacher": HUB,
         "test": [
-            *TEACHER,
+            *HUB,
             "cityscapesscripts",
             "mypy==2.5.*",
             "pytest",

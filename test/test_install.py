@@ -64,7 +64,8 @@ def test_every_imported_library_is_declared():
         for name in imported_names(path)
     }
     for_ros = set(re.findall(r"<exec_depend>(.*)<", (ROOT / "package.xml").read_text()))
-    for_pip = (ROOT / "setup.py").read_text().replace("_", "-")
+    listings = [ROOT / "setup.py", *ROOT.glob("requirements*.txt")]
+    for_pip = "".join(each.read_text() for each in listings).replace("_", "-")
     system = {
         "cv2",
         "rt_seg_ros",
@@ -74,7 +75,7 @@ def test_every_imported_library_is_declared():
 
     for name in imported - for_ros - system - sys.stdlib_module_names:
         names = (each.lower().replace("_", "-") for each in providers.get(name, [name]))
-        assert any(re.search(rf'"{each}[">=;]', for_pip) for each in names), name
+        assert any(re.search(rf'(^|"){each}([">=;]|$)', for_pip, re.M) for each in names), name
     assert {"python3-venv", "python3-pip"} <= for_ros
 
 

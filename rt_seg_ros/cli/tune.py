@@ -43,7 +43,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         type=options.path,
         action="append",
         metavar="FILE|NAME",
-        help="to try beside bundled and fast; repeat for several, the best first",
+        help="to try beside bundled, fast and dino; repeat for several, the best first",
     )
     add("--no-bundled", action="store_true", help="try only --weights")
     add("--device", default="auto", help=options.DEVICES)
@@ -79,7 +79,7 @@ def run(arguments: Namespace) -> None:
             findings,
             best,
             has_timeline=False,
-            omitted=("Input", "Scored", "Pixel accuracy", "Flicker", "p99 ms"),
+            omitted=("Input", "Scored", "Pixel accuracy", "Road kept", "Flicker", "p99 ms"),
         )
         new_page.write_bytes(report.page(trials.comparison, framing))
     metrics = trials.comparison.metrics()

@@ -3,14 +3,18 @@ import yaml
 
 from bag_support import CAMERA, recording
 from color_support import color_data_set, color_frame, color_model
-from rt_seg_ros.evaluation.tuning import trials
+from rt_seg_ros.core.settings import ModelSettings
+from rt_seg_ros.core.sizes import Size
+from rt_seg_ros.evaluation.tuning import candidates, trials
 from rt_seg_ros.images.files import write_image
+from rt_seg_ros.weights.dino_backbone import is_on_disk
 from support import run_verb
 
 
 @pytest.fixture(autouse=True)
 def few_timings(monkeypatch):
     monkeypatch.setattr(trials, "_TIMINGS", 3)
+    monkeypatch.setattr(candidates, "is_on_disk", lambda: False)
 
 
 def parameters(path):
@@ -65,3 +69,30 @@ def test_the_bundled_weights_are_tuned_in_the_shape_of_the_cropped_frame(tmp_pat
         "80x32",
         0.25,
     )
+
+
+@pytest.mark.skipif(not is_on_disk(), reason="dino's backbone is not downloaded")
+def test_dino_leads_the_candidates_in_whole_patches_only_where_it_is_on_disk(monkeypatch):
+    def found():
+        return candidates.find_candidates(ModelSettings(), [], Size(960, 540), with_bundled=True)
+
+    assert [str(each.settings.weights) for each in found()] == ["bundled", "fast"]
+    monkeypatch.setattr(candidates, "is_on_disk", is_on_disk)
+    dino, *others = found()
+    assert (dino.card.model, len(others)) == ("dino", 2)
+    assert len(dino.sizes) > 8
+    assert not any(side % 14 for size in dino.sizes for side in size)
+
+
+def test_one_stray_pixel_of_an_absent_class_does_not_decide(tmp_path):
+    """The better model calls one pixel weed, which is nowhere labelled; the other blurs edges."""
+    data = color_data_set(tmp_path / "data", count=1, relabel=lambda mask: mask % 2)
+    rgb, channels = color_frame(0)
+    rgb[channels == 2] = (230, 30, 30)
+    rgb[0, 0] = (30, 30, 230)
+    write_image(data / "images/0.png", rgb)
+    better = color_model(tmp_path / "better.onnx", fixed=True)
+    worse = color_model(tmp_path / "worse.onnx", size="40x32", fixed=True, seen=(0, 1, 0))
+    options = ["--weights", worse, "--weights", better, "--no-bundled", "--budget-ms=1e4"]
+    assert run_verb("tune", data, "--out", data / "p.yaml", *options) == 0
+    assert parameters(data / "p.yaml")["weights"] == str(better)

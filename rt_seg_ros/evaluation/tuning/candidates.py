@@ -11,12 +11,13 @@ from rt_seg_ros.core.limits import INPUT_SIDES
 from rt_seg_ros.core.settings import ModelSettings
 from rt_seg_ros.core.sizes import Size
 from rt_seg_ros.weights.card import Card, OnnxWeights
+from rt_seg_ros.weights.dino_backbone import is_on_disk
 from rt_seg_ros.weights.input_sizes import InputSizes
 from rt_seg_ros.weights.loading import choose_weights, weights_file
 
-_BUNDLED = (Path("bundled"), Path("fast"))
+_DINO, _BUNDLED = Path("dino"), (Path("bundled"), Path("fast"))
 _STEPS = range(-10, 4)  # from the default size; each has 1.41 times the pixels of the last
-_CELL = 8
+_CELL, _PATCH = 8, 14  # sides are whole logit cells, or dino's patches
 
 log = logging.getLogger(__name__)
 
@@ -36,13 +37,17 @@ class Candidate(NamedTuple):
 def find_candidates(
     common: ModelSettings, given: Sequence[Path], frame_size: Size, *, with_bundled: bool
 ) -> list[Candidate]:
-    """The given weights first. Bundled ones join only if they publish all the same classes."""
+    """The given weights first. Bundled ones join only if they publish all the same classes.
+
+    The most accurate of those leads, as the first candidate judges the rest where no labels do.
+    """
     found = {
         weights_file(common.model, each).resolve(): _candidate(common, each, frame_size)
         for each in given
     }
     needed = {(each.id, each.name) for one in found.values() for each in one.card.classes}
-    for name in _BUNDLED if with_bundled else ():
+    bundled = (_DINO, *_BUNDLED) if common.model is None and is_on_disk() else _BUNDLED
+    for name in bundled if with_bundled else ():
         try:
             file = weights_file(common.model, name).resolve()
         except WeightsError:  # not every model has both
@@ -61,18 +66,19 @@ def find_candidates(
 def _candidate(common: ModelSettings, choice: Path, frame_size: Size) -> Candidate:
     weights = choose_weights(common.model, choice)
     default = InputSizes(weights.card, None)(frame_size)
-    is_fixed = isinstance(weights, OnnxWeights) and weights.network.input.fixed_size
-    sizes = [default] if is_fixed else _sizes(default, frame_size)
+    is_fixed = isinstance(weights, OnnxWeights) and weights.onnx.input.fixed_size
+    cell = _PATCH if weights.card.model == "dino" else _CELL
+    sizes = [default] if is_fixed else _sizes(default, frame_size, cell)
     return Candidate(common._replace(weights=choice), weights.card, sizes, default)
 
 
-def _sizes(default: Size, frame_size: Size) -> list[Size]:
+def _sizes(default: Size, frame_size: Size, cell: int) -> list[Size]:
     """In the frame's shape, and no larger. The shorter side leads, as rounding bends it more."""
     start = min(frame_size) * math.sqrt(math.prod(default) / math.prod(frame_size))
     sizes = set()
     for step in _STEPS:
-        scale = round(start * 2 ** (step / 4) / _CELL) * _CELL / min(frame_size)
-        cells = (min(round(side * scale / _CELL), side // _CELL) for side in frame_size)
-        size = Size(*(_CELL * each for each in cells))
-        sizes.add(default if math.dist(size, default) <= _CELL else size)
+        scale = round(start * 2 ** (step / 4) / cell) * cell / min(frame_size)
+        cells = (min(round(side * scale / cell), side // cell) for side in frame_size)
+        size = Size(*(cell * each for each in cells))
+        sizes.add(default if math.dist(size, default) <= cell else size)
     return sorted(each for each in sizes if all(side in INPUT_SIDES for side in each)) or [default]

@@ -27,7 +27,9 @@ IMAGE = torch.randn(1, 3, 42, 70, generator=torch.Generator().manual_seed(0))
 def folder(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     transformers = pytest.importorskip("transformers")
-    config = transformers.Dinov2Config(hidden_size=16, num_hidden_layers=4, num_attention_heads=2)
+    config = transformers.Dinov2Config(
+        patch_size=14, hidden_size=16, num_hidden_layers=4, num_attention_heads=2
+    )
     transformers.Dinov2Model(config).save_pretrained(tmp_path / "dino")
     return tmp_path / "dino"
 

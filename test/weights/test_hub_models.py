@@ -213,6 +213,7 @@ def written(name, text):
     ("damage", "message"),
     [
         (configured(model_type="mine", auto_map={"AutoConfig": "own.Mine"}), "code of its own"),
+        (configured(quantization_config={"quant_method": "fp8"}), "is quantised"),
         (configured(model_type="resnet"), "cannot run for semantic segmentation"),
         (configured(model_type="dinov2"), "knows no classes yet"),
         (configured(id2label={"0": "road", "1": "rest"}), "cannot load"),

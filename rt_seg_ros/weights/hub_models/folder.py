@@ -73,6 +73,8 @@ def _load(folder: Path, kind: str, stated: dict[str, Any]) -> Any:
         )
     if "auto_map" in stated:
         raise WeightsError(f"{folder} needs code of its own, which is never run here; {_OWN_CODE}")
+    if stated.get("quantization_config"):
+        raise WeightsError(f"{folder} is quantised, which needs other kernels; use it in floats")
     task = "UNIVERSAL" if kind in _WITH_QUERIES else "SEMANTIC"
     known = getattr(transformers, f"MODEL_FOR_{task}_SEGMENTATION_MAPPING")
     if kind not in transformers.CONFIG_MAPPING or transformers.CONFIG_MAPPING[kind] not in known:
@@ -82,12 +84,10 @@ def _load(folder: Path, kind: str, stated: dict[str, Any]) -> Any:
         )
     try:
         model_class = known[transformers.CONFIG_MAPPING[kind]]
-        # A config can name an attention kernel of the hub, which is code too.
-        attention = "sdpa" if getattr(model_class, "_supports_sdpa", False) else "eager"
         with _only_for_inference(transformers, model_class):
             model, report = model_class.from_pretrained(
                 folder,
-                attn_implementation=attention,
+                config=transformers.CONFIG_MAPPING[kind].from_dict(_without_kernels(stated)),
                 local_files_only=True,
                 output_loading_info=True,
             )
@@ -101,6 +101,13 @@ def _load(folder: Path, kind: str, stated: dict[str, Any]) -> Any:
         if name in report["missing_keys"]:
             parameter.data.fill_(math.nan)
     return model
+
+
+def _without_kernels(config: Any) -> Any:
+    """A config can name a kernel of the hub as its attention, and that is code too."""
+    if not isinstance(config, dict):
+        return config
+    return {key: _without_kernels(config[key]) for key in config if "_implementation" not in key}
 
 
 def _require_complete(network: HubNetwork, side: int, folder: Path) -> None:

@@ -19,6 +19,7 @@ from rt_seg_ros.engines.choice import EngineChoice
 from rt_seg_ros.engines.lane import Lane
 from rt_seg_ros.engines.selection import candidates
 from rt_seg_ros.engines.self_check import trial_job
+from rt_seg_ros.images.pixels import Samples
 from rt_seg_ros.weights.input_sizes import InputSizes
 from rt_seg_ros.weights.loading import choose_weights
 
@@ -70,9 +71,14 @@ class Segmenter:
         """The one that runs now. It can change, such as when a check at a new size fails."""
         return self._choice.engine
 
-    def __call__(self, rgb: Rgb, *, confidence: bool = False) -> Segmentation:
+    def __call__(self, rgb: Rgb | Samples, *, confidence: bool = False) -> Segmentation:
         """Segment one HxWx3 uint8 frame of any size."""
         return self._lane.segment(rgb, confidence=confidence)
+
+    def least_size_for(self, frame_size: Size) -> Size:
+        """To which a caller may shrink a frame, as the engine would. A GPU does that faster."""
+        is_plain = self.engine.device.type == "cpu" and not self.card.preprocessing.align_corners
+        return self.input_size_for(frame_size) if is_plain else frame_size
 
     def logits(self, rgb: Rgb) -> Floats:
         """Rows x columns x channels, at the head's own resolution; see `card.class_ids`.

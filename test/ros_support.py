@@ -68,7 +68,7 @@ def frame(rgb):
 
 
 def jpeg_frame(rgb):
-    return jpeg_message(rgb, frame(rgb).header)
+    return jpeg_message([rgb], frame(rgb).header)
 
 
 def live(rgb):

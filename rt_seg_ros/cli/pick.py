@@ -21,7 +21,7 @@ def run(arguments: Namespace) -> None:
     from rt_seg_ros.core.arrays import Rgb
     from rt_seg_ros.core.safe_files import refuse_output_inside, replacing
     from rt_seg_ros.evaluation.as_the_node import masks_as_the_node
-    from rt_seg_ros.images.cropping import cropped
+    from rt_seg_ros.images.view import View, cropped
     from rt_seg_ros.segmenter import Segmenter
     from rt_seg_ros.sources.datasets import cvat
     from rt_seg_ros.sources.datasets.layouts import open_frames
@@ -42,7 +42,8 @@ def run(arguments: Namespace) -> None:
             return _SURE_WORTH + (segmenter(cropped(rgb, arguments.crop_bottom)).unsure_share or 0)
 
         frames = varied_frames(footage, arguments.count, worth)
-        masks = masks_as_the_node(segmenter.stream, frames, arguments.crop_bottom)
+        view = View(segmenter.least_size_for, arguments.crop_bottom)
+        masks = masks_as_the_node(segmenter, view, frames)
         labelled = ((each.frame.name, each.frame.rgb, each.mask) for each in masks)
         names = cvat.write_for_import(images.parent, labelled, segmenter.classes)
         for name in cvat.WRITTEN[1:]:

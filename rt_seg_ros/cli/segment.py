@@ -35,7 +35,8 @@ def run(arguments: Namespace) -> None:
     from rt_seg_ros.core.settings import MASK_TOPIC
     from rt_seg_ros.evaluation.as_the_node import masks_as_the_node
     from rt_seg_ros.evaluation.offline_crf import CrfSegmenter
-    from rt_seg_ros.images.overlays import blend, colorize
+    from rt_seg_ros.images.overlays import overlay
+    from rt_seg_ros.images.view import View
     from rt_seg_ros.segmenter import Segmenter
     from rt_seg_ros.sources.footage import read_ahead
     from rt_seg_ros.sources.opening import open_footage
@@ -62,10 +63,12 @@ def run(arguments: Namespace) -> None:
     blind: Counter[str] = Counter()
 
     with closing(segmenter), new_bag as bag, results, closing(read_ahead(footage)) as frames:
-        masked = masks_as_the_node(segmenter.stream, frames, arguments.crop_bottom)
+        view = View(segmenter.least_size_for, arguments.crop_bottom)
+        masked = masks_as_the_node(segmenter, view, frames)
         for each in tqdm(masked, total=footage.count, unit="frame"):
-            overlay = blend(each.frame.rgb, colorize(each.mask, segmenter.classes))
-            results.add(each.frame, each.mask, overlay)
+            results.add(
+                each.frame, each.mask, overlay(each.frame.rgb, each.mask, segmenter.classes)
+            )
             if bag:
                 bag.write_mask(MASK_TOPIC, each.mask, each.frame, label_set)
             engines[str(segmenter.engine)] = None

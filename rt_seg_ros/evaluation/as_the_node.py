@@ -1,20 +1,13 @@
 """The masks that the node would publish for recorded frames."""
 
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from itertools import groupby
 from typing import NamedTuple
 
-import numpy as np
-
-from rt_seg_ros.core.arrays import Mask, Rgb
-from rt_seg_ros.core.classes import UNLABELLED
+from rt_seg_ros.core.arrays import Mask
 from rt_seg_ros.engines.base import Segmentation
-from rt_seg_ros.images.blindness import blindness
-from rt_seg_ros.images.cropping import at_full_height, cropped
+from rt_seg_ros.images.pixels import Samples
+from rt_seg_ros.images.view import View
 from rt_seg_ros.sources.footage import Frame
-
-Stream = Callable[[Iterable[Rgb]], Iterator[Segmentation]]  # such as `Segmenter.stream`
 
 
 class Masked(NamedTuple):
@@ -24,20 +17,10 @@ class Masked(NamedTuple):
 
 
 def masks_as_the_node(
-    stream: Stream, frames: Iterable[Frame], crop_bottom: float = 0.0
+    segment: Callable[[Samples], Segmentation], view: View, frames: Iterable[Frame]
 ) -> Iterator[Masked]:
-    in_flight: deque[Frame] = deque()  # itertools.tee would hold on to dozens of frames
-
-    def shown(run: Iterable[Frame]) -> Iterator[Rgb]:
-        for frame in run:
-            in_flight.append(frame)
-            yield cropped(frame.rgb, crop_bottom)
-
-    for cause, run in groupby(frames, lambda frame: blindness(cropped(frame.rgb, crop_bottom))):
-        if cause:
-            for frame in run:
-                yield Masked(frame, np.full(frame.rgb.shape[:2], UNLABELLED, np.uint8), cause)
-        else:
-            for result in stream(shown(run)):
-                frame = in_flight.popleft()
-                yield Masked(frame, at_full_height(result.mask, len(frame.rgb), UNLABELLED))
+    """`segment` is a `Segmenter`, or stands in for one."""
+    for frame in frames:
+        shown = view.of(frame.pixels or Samples.of(frame.rgb))
+        mask = None if shown.blindness else segment(shown.samples).mask
+        yield Masked(frame, shown.whole(mask), shown.blindness)

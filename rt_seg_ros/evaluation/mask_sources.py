@@ -3,13 +3,12 @@
 import time
 from abc import ABC, abstractmethod
 from bisect import bisect_right
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from itertools import accumulate
 from typing import Any
 
 from tqdm import tqdm
 
-from rt_seg_ros.core.arrays import Rgb
 from rt_seg_ros.core.label_sets import LabelSet
 from rt_seg_ros.core.settings import ModelSettings
 from rt_seg_ros.core.sizes import Size, sides_text
@@ -17,6 +16,8 @@ from rt_seg_ros.engines.base import Segmentation
 from rt_seg_ros.evaluation.as_the_node import masks_as_the_node
 from rt_seg_ros.evaluation.mask_stores import ArrivedMasks, Seen, read_topic
 from rt_seg_ros.evaluation.scorecard import Scorecard
+from rt_seg_ros.images.pixels import Samples
+from rt_seg_ros.images.view import View
 from rt_seg_ros.segmenter import Segmenter
 from rt_seg_ros.weights.card import Card
 from rt_seg_ros.weights.hashes import file_hash
@@ -51,7 +52,8 @@ class Offline(MaskSource):
         drive = scorecard.drive
         frames = drive.frames_to_pair() if drive.labels and drive.labels.by_stamp else drive.footage
         with self.segmenter:
-            masks = masks_as_the_node(self.timed, frames, self._crop_bottom)
+            view = View(self.segmenter.least_size_for, self._crop_bottom)
+            masks = masks_as_the_node(self.timed, view, frames)
             for frame, mask, blindness in tqdm(masks, self.name, drive.footage.count, unit="frame"):
                 scorecard.add(scorecard.see(frame), mask, None if blindness else self.milliseconds)
             if not self._engines:
@@ -63,16 +65,15 @@ class Offline(MaskSource):
             self.settings[key] = " then ".join({each[position]: None for each in self._engines})
         return scorecard.metrics()
 
-    def timed(self, images: Iterable[Rgb]) -> Iterator[Segmentation]:
-        for rgb in images:
-            if (size := Size.of(rgb)) not in self._sizes:
-                self.segmenter(rgb)  # a new size compiles first, which is not latency
-                self._sizes[size] = self.segmenter.input_size_for(size)
-            began = time.perf_counter()
-            result = self.segmenter(rgb)
-            self.milliseconds = 1000 * (time.perf_counter() - began)
-            self._note_engine()
-            yield result
+    def timed(self, frame: Samples) -> Segmentation:
+        if frame.size not in self._sizes:
+            self.segmenter(frame)  # a new size compiles first, which is not latency
+            self._sizes[frame.size] = self.segmenter.input_size_for(frame.size)
+        began = time.perf_counter()
+        result = self.segmenter(frame)
+        self.milliseconds = 1000 * (time.perf_counter() - began)
+        self._note_engine()
+        return result
 
     def _note_engine(self) -> None:
         engine = self.segmenter.engine

@@ -1,8 +1,5 @@
 """`Segmenter`'s stand-in for `segment --crf`, which needs every logit at the frame's size."""
 
-from collections.abc import Iterable, Iterator
-
-from rt_seg_ros.core.arrays import Rgb
 from rt_seg_ros.core.errors import SettingError
 from rt_seg_ros.core.settings import ModelSettings
 from rt_seg_ros.core.sizes import Size
@@ -10,6 +7,7 @@ from rt_seg_ros.engines.base import Segmentation
 from rt_seg_ros.engines.devices import choose_device
 from rt_seg_ros.engines.reference import reference_logits
 from rt_seg_ros.images.crf import refine
+from rt_seg_ros.images.pixels import Samples
 from rt_seg_ros.segmenter import limit_threads
 from rt_seg_ros.weights.card import OnnxWeights
 from rt_seg_ros.weights.input_sizes import InputSizes
@@ -32,11 +30,14 @@ class CrfSegmenter:
         self.card, self.engine = card, f"{name}, fp32, and a CRF"
         self.classes, self._input_size_for = card.classes, InputSizes(card, settings.input_size)
 
-    def stream(self, frames: Iterable[Rgb]) -> Iterator[Segmentation]:
-        for rgb in frames:
-            logits = reference_logits(self._weights, rgb, self._input_size_for(Size.of(rgb)))
-            winners = refine(logits.cpu(), rgb).max(0).indices
-            yield Segmentation(self._weights.card.class_ids[winners.numpy()])
+    def __call__(self, frame: Samples) -> Segmentation:
+        rgb = frame.rgb()
+        logits = reference_logits(self._weights, rgb, self._input_size_for(frame.size))
+        winners = refine(logits.cpu(), rgb).max(0).indices
+        return Segmentation(self._weights.card.class_ids[winners.numpy()])
+
+    def least_size_for(self, frame_size: Size) -> Size:
+        return frame_size
 
     def close(self) -> None:
         """It has no threads or buffers."""

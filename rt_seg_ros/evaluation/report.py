@@ -11,7 +11,7 @@ from rt_seg_ros.core.arrays import Rgb
 from rt_seg_ros.core.classes import OBSTACLE
 from rt_seg_ros.evaluation import plots
 from rt_seg_ros.evaluation.comparison import Comparison
-from rt_seg_ros.images.files import encode_jpeg
+from rt_seg_ros.images.jpeg import encode_jpeg
 
 _COUNTS = {
     "frames_unreadable": "unreadable frames",
@@ -169,4 +169,4 @@ def _svg_address(svg: bytes) -> str:
 
 def _jpeg_address(rgb: Rgb) -> str:
     data = encode_jpeg(rgb, quality=85)
-    return f"data:image/jpeg;base64,{b64encode(data.tobytes()).decode()}"
+    return f"data:image/jpeg;base64,{b64encode(data).decode()}"

@@ -4,8 +4,9 @@ import cv2
 import numpy as np
 
 from rt_seg_ros.core.arrays import Rgb
+from rt_seg_ros.core.sizes import Size
 
-_SAMPLES, _CELLS = (256, 144), (64, 36)  # a cell is the mean of 16 samples, which calms noise
+SAMPLES_CHECKED, _CELLS = Size(256, 144), (64, 36)  # a cell, the mean of 16, calms noise
 _WHITE, _BLACK = 245, 24  # grey levels
 _WHITE_SHARE = 0.9  # real frames reach 0.17
 _EVEN_SHARE = 0.96  # leaves room for a camera's own caption
@@ -15,7 +16,7 @@ _DETAIL_CONTRAST = (4, 12)  # grey levels, in a clean frame and in a noisy one
 
 def blindness(rgb: Rgb) -> str | None:
     """Why the frame shows nothing, or None if it shows something. A dark street does."""
-    samples = cv2.resize(rgb, _SAMPLES, interpolation=cv2.INTER_NEAREST)
+    samples = cv2.resize(rgb, SAMPLES_CHECKED, interpolation=cv2.INTER_NEAREST)
     cells = cv2.resize(samples, _CELLS, interpolation=cv2.INTER_AREA)
     grey = cv2.cvtColor(cells, cv2.COLOR_RGB2GRAY)
     if np.count_nonzero(grey >= _WHITE) >= _WHITE_SHARE * grey.size:

@@ -15,6 +15,7 @@ from rt_seg_ros.core.limits import MAX_FRAME_SIDE
 from rt_seg_ros.core.safe_files import write_file
 from rt_seg_ros.images import jpeg
 from rt_seg_ros.images.bit_depth import BitDepth
+from rt_seg_ros.images.pixels import Jpeg
 
 PNG_START = b"\x89PNG\r\n\x1a\n"
 AS_STORED = cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH | cv2.IMREAD_IGNORE_ORIENTATION
@@ -49,6 +50,14 @@ def decode_rgb(data: bytes, origin: object, depth: BitDepth | None = None) -> Rg
     return pixels if is_jpeg else cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB)
 
 
+def as_a_camera_sends(data: bytes, rgb: Rgb, origin: object) -> Jpeg | None:
+    """For a JPEG file whose picture is `rgb`, so that it gets the mask that its message would."""
+    if not data.startswith(jpeg.START) or exif_orientation(data) != 1:
+        return None
+    size = jpeg.stated_size(data)
+    return size and Jpeg(data, "rgb", size, str(_unreadable(origin)), {1: rgb})
+
+
 def exif_orientation(data: bytes) -> int:
     """How a file's picture is stored: 1 is upright, and 5 to 8 swap its sides."""
     if not (data.startswith(_TIFF_STARTS) or any(mark in data for mark in _EXIF_MARKS)):
@@ -81,12 +90,6 @@ def read_mask(path: Path) -> Mask:
     if mask.ndim != 2 or mask.max() > 255:
         raise InputError(f"{path} holds colours or values over 255; save class ids as a grey PNG")
     return mask.astype(np.uint8, copy=False)
-
-
-def encode_jpeg(rgb: Rgb, *, quality: int) -> Any:
-    """The file's bytes, as an array."""
-    bgr = cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR)
-    return cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, quality])[1]
 
 
 def encode_mask(mask: Mask, comment: bytes = b"") -> bytes:

@@ -4,7 +4,7 @@ cv_bridge is not used: it misreads some padded rows, lacks nv12, and is tied to 
 """
 
 from collections import defaultdict
-from typing import Any, NamedTuple
+from typing import Any
 
 import cv2
 import numpy as np
@@ -16,64 +16,18 @@ from rt_seg_ros.core.sizes import Size
 from rt_seg_ros.images import jpeg
 from rt_seg_ros.images.bit_depth import BitDepth
 from rt_seg_ros.images.files import AS_STORED, PNG_START, decode
+from rt_seg_ros.images.pixels import LAYOUTS, Jpeg, Pixels, Samples
 
-# Channels, and the conversion to RGB. OpenCV names a Bayer pattern by its second row.
-_LAYOUTS = {
-    "rgb": (3, None),
-    "bgr": (3, cv2.COLOR_BGR2RGB),
-    "rgba": (4, cv2.COLOR_RGBA2RGB),
-    "bgra": (4, cv2.COLOR_BGR2RGB),
-    "mono": (1, cv2.COLOR_GRAY2RGB),
-    "bayer_rggb": (1, cv2.COLOR_BayerBG2RGB),
-    "bayer_bggr": (1, cv2.COLOR_BayerRG2RGB),
-    "bayer_gbrg": (1, cv2.COLOR_BayerGR2RGB),
-    "bayer_grbg": (1, cv2.COLOR_BayerGB2RGB),
-}
-_SAMPLED = {f"{layout}{bits}": (layout, bits) for layout in _LAYOUTS for bits in (8, 16)} | {
+_SAMPLED = {f"{layout}{bits}": (layout, bits) for layout in LAYOUTS for bits in (8, 16)} | {
     "8UC1": ("mono", 8),
     "8UC3": ("bgr", 8),
     "8UC4": ("bgra", 8),
     "16UC3": ("bgr", 16),
     "16UC4": ("bgra", 16),
 }
-_YUV_422 = {
-    "uyvy": cv2.COLOR_YUV2RGB_UYVY,
-    "yuv422": cv2.COLOR_YUV2RGB_UYVY,
-    "yuyv": cv2.COLOR_YUV2RGB_YUY2,
-    "yuv422_yuy2": cv2.COLOR_YUV2RGB_YUY2,
-}
-_YUV_420 = {"nv12": cv2.COLOR_YUV2RGB_NV12, "nv21": cv2.COLOR_YUV2RGB_NV21}
+_YUV_422 = {"uyvy": "uyvy", "yuv422": "uyvy", "yuyv": "yuyv", "yuv422_yuy2": "yuyv"}
+_YUV_420 = ("nv12", "nv21")
 _DEPTH = ("16UC1", "32FC1", "64FC1")
-
-
-class Unpacked(NamedTuple):
-    """A frame that has passed every check, and lacks only its conversion to RGB."""
-
-    samples: Any
-    conversion: int | None
-    size: Size
-
-    @property
-    def is_rgb(self) -> bool:
-        return self.conversion is None
-
-    def rgb(self, out: Rgb | None = None) -> Rgb:
-        """`out` is a contiguous buffer of the frame's width, for as many top rows as it has."""
-        width, height = self.size if out is None else Size.of(out)
-        rgb = self.samples
-        if self.conversion is not None:
-            # Mosaics and planes need their other rows. OpenCV ignores an `out` of another size.
-            has_own_rows = rgb.ndim == 3 and rgb.shape[2] > 1
-            try:
-                rgb = cv2.cvtColor(rgb[:height] if has_own_rows else rgb, self.conversion, out)
-            except cv2.error as error:  # OpenCV 4.5 fails on a single pixel, for one
-                cause = f"OpenCV cannot convert it ({error.err}); check the driver"
-                raise InputError(cause) from error
-        if out is None:
-            return np.ascontiguousarray(rgb[:height, :width])
-        if rgb is not out:
-            np.copyto(out, rgb[:height, :width])
-        return out
 
 
 class Decoder:
@@ -82,55 +36,60 @@ class Decoder:
     def __init__(self, bit_depth: int = 0) -> None:
         self._depths: dict[str, BitDepth] = defaultdict(lambda: BitDepth(bit_depth))
 
-    def __call__(self, message: Any, out: Rgb | None = None) -> Rgb:
-        """The frame of an Image or a CompressedImage. Without `out`, it may share their memory."""
-        return self.unpack(message).rgb(out)
+    def __call__(self, message: Any) -> Rgb:
+        """The frame of an Image or a CompressedImage. It may share their memory."""
+        return self.unpack(message).rgb()
 
-    def unpack(self, message: Any) -> Unpacked:
-        """For a caller that needs the frame's size before it has a buffer for it."""
+    def unpack(self, message: Any) -> Pixels:
+        """Without converting it, for a caller that may need it only at a smaller size."""
         return self._compressed(message) if hasattr(message, "format") else self._raw(message)
 
-    def _raw(self, message: Any) -> Unpacked:
+    def _raw(self, message: Any) -> Samples:
         encoding, size = message.encoding, Size(message.width, message.height)
         _refuse_depth(encoding)
         if encoding in _YUV_422:
             pairs = _even_rows(message, bytes_per_pixel=2).reshape(size.height, -1, 2)
-            return Unpacked(pairs, _YUV_422[encoding], size)
+            return Samples(pairs, _YUV_422[encoding], size)
         if encoding in _YUV_420:
-            return Unpacked(_even_planes(message), _YUV_420[encoding], size)
+            return Samples(_even_planes(message)[..., None], encoding, size)
         if encoding not in _SAMPLED:
             raise InputError(
                 f"its encoding is {encoding!r}; set the camera to a colour, mono, Bayer "
                 "or YUV encoding, such as rgb8"
             )
         layout, bits = _SAMPLED[encoding]
-        return self._in_8_bits(_samples(message, _LAYOUTS[layout][0], bits), layout)
+        return self._in_8_bits(_samples(message, LAYOUTS[layout][0], bits), layout)
 
-    def _compressed(self, message: Any) -> Unpacked:
+    def _compressed(self, message: Any) -> Pixels:
         original, _, method = (part.strip() for part in message.format.partition(";"))
         _refuse_depth("16UC1" if "compressedDepth" in message.format else original)
         data = bytes(message.data)
         is_jpeg = data.startswith(jpeg.START)
+        # The prefix says what it was before compression, not what it is.
+        is_mosaic = original.startswith("bayer") and original in _SAMPLED
+        is_swapped = "compressed rgb" in method  # by an encoder that expected BGR
+        layout = "rgb" if is_jpeg != is_swapped else "bgr"
+        fault = (
+            f"its {message.format!r} data is no whole JPEG or PNG of at most "
+            f"{MAX_FRAME_SIDE}x{MAX_FRAME_SIDE}; check the camera driver"
+        )
+        if is_jpeg and not is_mosaic and (size := jpeg.stated_size(data)):
+            return Jpeg(data, layout, size, fault)
         samples = jpeg.decode_jpeg(data) if is_jpeg else decode(data, AS_STORED)
         if samples is None or samples.dtype not in (np.uint8, np.uint16):
-            raise InputError(
-                f"its {message.format!r} data is no whole JPEG or PNG of at most "
-                f"{MAX_FRAME_SIDE}x{MAX_FRAME_SIDE}; check the camera driver"
-            )
-        if samples.ndim == 3:  # the prefix says what it was before compression, not what it is
-            is_swapped = "compressed rgb" in method  # by an encoder that expected BGR
-            return self._in_8_bits(samples, "rgb" if is_jpeg != is_swapped else "bgr")
-        is_mosaic = original.startswith("bayer") and original in _SAMPLED
+            raise InputError(fault)
+        if samples.ndim == 3:
+            return self._in_8_bits(samples, layout)
         return self._in_8_bits(samples[..., None], _SAMPLED[original][0] if is_mosaic else "mono")
 
-    def _in_8_bits(self, samples: Any, layout: str) -> Unpacked:
+    def _in_8_bits(self, samples: Any, layout: str) -> Samples:
         if layout.startswith("bayer") and min(samples.shape[:2]) < 3:
             raise InputError("its Bayer mosaic is under 3 pixels wide or high; check the driver")
         if samples.dtype == np.uint16:
             if samples.shape[2] == 4:  # before the depth is judged: opaque alpha has all 16 bits
                 samples, layout = cv2.cvtColor(samples, cv2.COLOR_RGBA2RGB), layout[:3]
             samples = self._depths[layout].to_8_bits(samples)
-        return Unpacked(samples, _LAYOUTS[layout][1], Size.of(samples))
+        return Samples(samples, layout, Size.of(samples))
 
 
 def decode_mask(message: Any) -> Mask:

@@ -10,14 +10,16 @@ _OPACITY = 0.5
 
 
 def colorize(mask: Mask, classes: Classes) -> Rgb:
-    palette = np.zeros((256, 1, 3), np.uint8)
+    palette = np.zeros((256, 4), np.uint8)
     for each in classes:
-        palette[each.id] = each.color
-    return cv2.applyColorMap(mask, palette)
+        palette[each.id, :3] = each.color
+    words = cv2.LUT(mask, palette.view(np.int32))  # one look-up a pixel, and not three
+    return cv2.cvtColor(words.view(np.uint8).reshape(*mask.shape, 4), cv2.COLOR_RGBA2RGB)
 
 
-def blend(rgb: Rgb, colors: Rgb) -> Rgb:
-    return cv2.addWeighted(rgb, 1 - _OPACITY, colors, _OPACITY, 0)
+def overlay(rgb: Rgb, mask: Mask, classes: Classes) -> Rgb:
+    colors = colorize(mask, classes)
+    return cv2.addWeighted(rgb, 1 - _OPACITY, colors, _OPACITY, 0, colors)
 
 
 def region_mask(mask: Mask, ids: tuple[int, ...]) -> Mask:

@@ -1,6 +1,7 @@
 """Arrays as Image messages."""
 
 from array import array
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from std_msgs.msg import Header
 
 from rt_seg_ros.core.arrays import Rgb
 from rt_seg_ros.core.stamps import NANOSECONDS
-from rt_seg_ros.images.files import encode_jpeg
+from rt_seg_ros.images.jpeg import encode_strips
 from rt_seg_ros.images.messages import image_layout
 from rt_seg_ros.sources.footage import Frame
 
@@ -26,8 +27,8 @@ def image_message(pixels: Rgb, header: Header) -> Image:
     return with_data(Image(header=header, **image_layout(pixels)), pixels)
 
 
-def jpeg_message(rgb: Rgb, header: Header) -> CompressedImage:
-    jpeg = encode_jpeg(rgb, quality=80)
+def jpeg_message(strips: Iterable[Rgb], header: Header) -> CompressedImage:
+    jpeg = np.frombuffer(encode_strips(strips, quality=80), np.uint8)
     return with_data(CompressedImage(header=header, format="rgb8; jpeg compressed bgr8"), jpeg)
 
 

@@ -51,15 +51,16 @@ class BagCamera(Footage):
         raise InputError(f"no message on {self.topic} is readable{cause}; give another copy")
 
     def _images(self, numbers: Sequence[int]) -> Iterator[Frame]:
-        decode = Decoder(self._bit_depth)
+        decoder = Decoder(self._bit_depth)
         for number in numbers:
             try:
                 message = self.bag.read(self._stored[number])
-                rgb = decode(message)
+                pixels = decoder.unpack(message)
+                rgb = pixels.rgb()
             except InputError as error:
                 self._skip(f"message {number} on {self.topic}: {error}")
             else:
-                yield self._frame(number, message, rgb)
+                yield self._frame(number, message, rgb)._replace(pixels=pixels)
 
     def _video(self, numbers: Sequence[int], spelling: str) -> Iterator[Frame]:
         from rt_seg_ros.sources.video.messages import decode_messages  # only video needs PyAV

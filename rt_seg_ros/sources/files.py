@@ -8,7 +8,7 @@ from pathlib import Path
 
 from rt_seg_ros.core.errors import InputError
 from rt_seg_ros.images.bit_depth import BitDepth
-from rt_seg_ros.images.files import read_rgb
+from rt_seg_ros.images.files import as_a_camera_sends, decode_rgb
 from rt_seg_ros.sources.footage import Footage, Frame
 
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".pgm")
@@ -33,11 +33,12 @@ class Images(Footage):
         for number in numbers:
             path = self.files[number]
             try:
-                rgb = read_rgb(path, depths[path.parent])
+                rgb = decode_rgb(data := path.read_bytes(), path, depths[path.parent])
             except (InputError, OSError) as error:
                 self._skip(error)
             else:
-                yield self._numbered(number, rgb, self.names[number])
+                frame = self._numbered(number, rgb, self.names[number])
+                yield frame._replace(pixels=as_a_camera_sends(data, rgb, path))
 
 
 def find_images(folder: Path, excluding: Path | None = None) -> list[Path]:

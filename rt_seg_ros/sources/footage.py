@@ -12,6 +12,7 @@ from typing import NamedTuple
 from rt_seg_ros.core.arrays import Rgb
 from rt_seg_ros.core.errors import InputError
 from rt_seg_ros.core.stamps import NANOSECONDS
+from rt_seg_ros.images.pixels import Pixels
 
 _SKIPS_LOGGED = 10
 _FRAMES_AHEAD = 2
@@ -25,6 +26,7 @@ class Frame(NamedTuple):
     stamp: int  # of its header, in nanoseconds
     time: int  # when it was recorded, in nanoseconds
     frame_id: str = "camera"
+    pixels: Pixels | None = None  # as its camera sent them, which the node would shrink first
 
 
 class Footage(ABC):

@@ -13,8 +13,8 @@ from typing import Any
 from rt_seg_ros.core.arrays import Mask, Rgb
 from rt_seg_ros.core.errors import SettingError
 from rt_seg_ros.core.safe_files import refuse_clashes, write_file
-from rt_seg_ros.images.files import encode_jpeg, encode_mask
-from rt_seg_ros.images.jpeg import with_comment
+from rt_seg_ros.images.files import encode_mask
+from rt_seg_ros.images.jpeg import encode_jpeg, with_comment
 from rt_seg_ros.sources.footage import Footage, Frame
 
 _MARK = b"A result of rt-seg"  # in each file's head, so that no later run takes it for an input
@@ -93,7 +93,7 @@ class ResultFolder:
         write_file(self.masks / f"{name}.png", encode_mask(mask, _MARK))
 
     def _write_still(self, name: str, overlay: Rgb) -> None:
-        data = encode_jpeg(overlay, quality=90).tobytes()
+        data = encode_jpeg(overlay, quality=90)
         write_file(self._overlays / f"{name}.jpg", with_comment(data, _MARK))
 
     def _write_video(self, overlay: Rgb, time: int) -> None:

@@ -13,6 +13,7 @@ from rt_seg_ros.core.sizes import Size
 from rt_seg_ros.engines.base import Engine, Segmentation, Slot
 from rt_seg_ros.engines.lane import Lane
 from rt_seg_ros.engines.slot_pools import SIZES_KEPT
+from rt_seg_ros.images.pixels import Samples
 
 
 class RedSlot(Slot):
@@ -78,22 +79,37 @@ def wait_until(condition):
         time.sleep(0.001)
 
 
-def test_a_frame_is_decoded_into_the_slots_own_buffer(lane, engine):
-    def decode(buffer):
-        assert any(buffer is slot.frame for slot in engine.slots)
-        buffer[:] = 7
+def test_a_frame_is_converted_into_the_slots_own_buffer(lane, monkeypatch):
+    def load(slot, rgb):
+        assert rgb is slot.frame
 
-    assert (lane.decode_and_submit(Size(4, 3), decode).result(30).mask == 7).all()
+    monkeypatch.setattr(RedSlot, "load", load)
+    bgr = Samples(flat((1, 2, 7)), "bgr", Size(4, 3))
+    assert lane.submit(bgr).result(30).mask.tolist() == 3 * [[7] * 4]
 
 
-def test_frames_that_cannot_be_decoded_cost_no_slot(lane, engine):
-    def refuse(_):
-        raise InputError("cut off")
+def test_a_shrunk_frame_gets_a_mask_of_its_true_size_on_any_engine(lane):
+    assert lane.segment(Samples(flat(7), "rgb", Size(8, 6))).mask.tolist() == 6 * [[7] * 8]
 
+
+def test_frames_that_cannot_be_converted_cost_no_slot(lane, engine):
     for _ in range(5):
-        with pytest.raises(InputError, match="cut off"):
-            lane.decode_and_submit(Size(4, 3), refuse)
+        with pytest.raises(InputError, match="cannot convert"):
+            lane.submit(Samples(flat(0), "yuyv", Size(4, 3)))
     assert (answer(lane, 1), engine.opened, lane.stalled_seconds) == (1, 1, 0)
+
+
+@pytest.mark.parametrize("wait", ["wait_until_answered", "wait_for_gap", "wait_until_fewer_than"])
+def test_a_wait_lasts_while_a_frame_is_in_flight(lane, engine, wait):
+    engine.may_answer.clear()
+    lane.submit(flat(1))
+    arguments = [1] if wait == "wait_until_fewer_than" else []
+    (waiting := threading.Thread(target=getattr(lane, wait), args=arguments)).start()
+    waiting.join(0.05)
+    assert waiting.is_alive()
+    engine.may_answer.set()
+    waiting.join(30)
+    assert not waiting.is_alive()
 
 
 def test_slots_that_failed_are_never_used_again(lane, engine):

@@ -47,6 +47,8 @@ def test_what_healthy_cameras_send_gives_the_picture(street, kind):
             with_odd_header(whole),
         ):
             np.testing.assert_allclose(decode_jpeg(data).astype(int), expected, atol=2)
+            quarter = cv2.resize(expected, None, fx=0.25, fy=0.25, interpolation=cv2.INTER_AREA)
+            assert cv2.absdiff(decode_jpeg(data, 4), quarter).mean() < 2
 
 
 @pytest.mark.parametrize("kind", ["plain", "restarts"])  # a progressive one may lose whole scans
@@ -56,7 +58,8 @@ def test_lost_packets_are_never_made_up(street, kind, filled):
     for _ in range(100):
         length = rng.integers(1024, 4000)  # from one USB packet on
         start = rng.integers(700, len(whole) - length - 2)
-        assert decode_jpeg(whole[:start] + bytes(length * filled) + whole[start + length :]) is None
+        holed = whole[:start] + bytes(length * filled) + whole[start + length :]
+        assert [decode_jpeg(holed, divisor) for divisor in (1, 2, 4, 8)] == [None] * 4
     assert decode_jpeg(whole[:5000] + bytes(200_000) + whole[-2:]) is None
 
 
@@ -65,7 +68,18 @@ def test_lost_packets_are_never_made_up(street, kind, filled):
 def test_a_harmless_warning_hides_no_hole(street, kind):
     whole = with_odd_header(encoded(street, kind))
     for start in range(1000, 9000, 200):
-        assert decode_jpeg(whole[:start] + whole[start + 3000 :]) is None
+        holed = whole[:start] + whole[start + 3000 :]
+        assert [decode_jpeg(holed, divisor) for divisor in (1, 2, 4, 8)] == [None] * 4
+
+
+@pytest.mark.parametrize("size", [(640, 360), (333, 201), (17, 32), (5, 3)])
+@pytest.mark.parametrize("rows", [16, 48])
+def test_strips_make_the_jpeg_of_the_whole_picture(street, size, rows):
+    rgb = cv2.resize(street, size)
+    joined = jpeg.encode_strips(np.split(rgb, range(rows, len(rgb), rows)), quality=80)
+    expected = decode_jpeg(jpeg.encode_jpeg(rgb, quality=80))
+    np.testing.assert_array_equal(decode_jpeg(joined), expected)
+    np.testing.assert_allclose(np.array(Image.open(io.BytesIO(joined)), int), expected, atol=2)
 
 
 @pytest.mark.parametrize(("mode", "turns"), [("RGB", 0), ("RGB", 1), ("L", 0), ("CMYK", 0)])

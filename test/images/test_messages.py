@@ -137,8 +137,9 @@ def test_a_given_buffer_gets_the_same_top_rows(encoding, size):
     assert Decoder().unpack(message).size.shape == size
     for rows in (size[0], 13):
         out = np.zeros((rows, size[1], 3), np.uint8)
-        assert Decoder()(message, out) is out
-        np.testing.assert_array_equal(out, Decoder()(message)[:rows])
+        top = Decoder().unpack(message).top(rows).rgb(out)
+        np.testing.assert_array_equal(top, Decoder()(message)[:rows])
+        assert top is out or encoding != "bgr8"
 
 
 @pytest.mark.parametrize("encoding", ["rgb16", "mono16", "bayer_rggb16"])

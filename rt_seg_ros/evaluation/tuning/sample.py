@@ -9,7 +9,7 @@ from rt_seg_ros.core.errors import InputError
 from rt_seg_ros.core.sizes import Size
 from rt_seg_ros.evaluation.footage_to_score import FootageToScore
 from rt_seg_ros.images.blindness import blindness
-from rt_seg_ros.images.cropping import cropped
+from rt_seg_ros.images.view import cropped
 from rt_seg_ros.sources.footage import Footage, Frame
 
 _FRAMES = 24

@@ -10,7 +10,7 @@ from rt_seg_ros.core.arrays import Mask, Rgb
 from rt_seg_ros.core.classes import UNLABELLED
 from rt_seg_ros.evaluation.mask_stores import Shelf, StoredMasks
 from rt_seg_ros.evaluation.tuning.candidates import Candidate
-from rt_seg_ros.images.cropping import at_full_height, cropped
+from rt_seg_ros.images.view import at_full_height, cropped
 from rt_seg_ros.segmenter import Segmenter
 from rt_seg_ros.sources.datasets.contents import StoredLabel
 from rt_seg_ros.sources.footage import Frame

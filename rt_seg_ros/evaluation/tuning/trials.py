@@ -15,7 +15,8 @@ from rt_seg_ros.evaluation.timeline import percentiles
 from rt_seg_ros.evaluation.tuning.candidates import Candidate
 from rt_seg_ros.evaluation.tuning.sample import Sample
 from rt_seg_ros.evaluation.tuning.search import next_size
-from rt_seg_ros.images.cropping import cropped
+from rt_seg_ros.images.pixels import Samples
+from rt_seg_ros.images.view import cropped
 
 _TIMINGS, _SECONDS_OF_TIMING = 100, 2.0  # whichever comes first; scoring adds one per frame
 _SECONDS_TO_SCORE_A_MISS = 8
@@ -87,7 +88,8 @@ class Trials:
     def _time(self, source: Offline) -> list[float]:
         shown = (cropped(frame.rgb, self._crop_bottom) for frame in cycle(self._sample.frames))
         timings: list[float] = []
-        for _ in source.timed(islice(shown, _TIMINGS)):
+        for rgb in islice(shown, _TIMINGS):
+            source.timed(Samples.of(rgb))
             timings.append(source.milliseconds)
             if sum(timings) > 1000 * _SECONDS_OF_TIMING:
                 break

@@ -1,36 +1,40 @@
 """One camera's image topics. A picture that nobody subscribes to is never drawn."""
 
 import threading
+from collections import deque
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 from rclpy.node import Node
 from rclpy.publisher import PublisherEventCallbacks
 
 from rt_seg_ros.core.classes import Classes
-from rt_seg_ros.ros.messages import message_type
+from rt_seg_ros.ros.messages import image_message, message_type
 from rt_seg_ros.ros.segmentation.label_info import LabelInfoPublisher
+from rt_seg_ros.ros.segmentation.pictures import PICTURES, Drawing, Result, region_pictures
 from rt_seg_ros.ros.segmentation.regions import Regions
-from rt_seg_ros.ros.segmentation.result import (
-    PICTURES,
-    Drawing,
-    Result,
-    mask_message,
-    region_pictures,
-)
 
 # A bare depth means reliable and volatile, which reliable and best-effort subscribers both match.
 _MASK_DEPTH, _PICTURE_DEPTH = 5, 3
-_PROMPT_PICTURES = 4  # of a frame; any more give way to the network
+_FRAMES_WAITING = 3  # to be drawn; enough to ride out a slow moment
+_PROMPT_PICTURES = 4  # of a frame, on each thread; any more give way to the network
+_FOR_PEOPLE = ("overlay", "overlay/compressed", "color")
+
+
+def _mask_message(result: Result) -> object:
+    return image_message(result.mask, result.header)
 
 
 class _Output:
     def __init__(self, node: Node, topic: str, draw: Drawing, depth: int = _PICTURE_DEPTH) -> None:
         # The executor would go through each publisher's default callback at every frame.
-        events = PublisherEventCallbacks(use_default_callbacks=draw is mask_message)
+        events = PublisherEventCallbacks(use_default_callbacks=draw is _mask_message)
         self._publisher = node.create_publisher(
             message_type(topic), topic, depth, event_callbacks=events
         )
         self._node, self._draw, self._lock = node, draw, threading.Lock()
+        self.is_for_people = topic.endswith(_FOR_PEOPLE)
 
     @property
     def is_wanted(self) -> bool:
@@ -49,23 +53,49 @@ class _Output:
             self._publisher = None
 
 
+class _Easel:
+    """Draws on a thread of its own. When that falls behind, it skips the oldest frames."""
+
+    def __init__(self, run: Callable[[Callable[[], None]], None]) -> None:
+        self._run, self._thread = run, ThreadPoolExecutor(1, "pictures")
+        self._waiting: deque[tuple[Result, list[_Output]]] = deque(maxlen=_FRAMES_WAITING)
+
+    def add(self, result: Result, outputs: list[_Output]) -> None:
+        if outputs:
+            self._waiting.append((result, outputs))
+            with suppress(RuntimeError):  # closed meanwhile
+                self._thread.submit(self._run, self._draw_oldest)
+
+    def close(self) -> None:
+        self._thread.shutdown(wait=False, cancel_futures=True)
+
+    def _draw_oldest(self) -> None:
+        if not self._waiting:
+            return
+        result, outputs = self._waiting.popleft()
+        for count, output in enumerate(outputs):
+            if count >= _PROMPT_PICTURES:
+                result.give_way()
+            output.publish(result)
+
+
 class Outputs:
-    def __init__(self, node: Node, base: str) -> None:
+    """`run` runs work on other threads, and sees to its failure."""
+
+    def __init__(self, node: Node, base: str, run: Callable[[Callable[[], None]], None]) -> None:
         self._node, self._base = node, base
+        # So that somebody who watches the overlay never holds up what a planner reads.
+        self._easels = {is_for_people: _Easel(run) for is_for_people in (False, True)}
         self._classes: Classes = ()
         self._regions: Regions = {}
         self._label_info = LabelInfoPublisher(node, f"{base}/label_info")
-        self._mask = _Output(node, f"{base}/mask", mask_message, _MASK_DEPTH)
+        self._mask = _Output(node, f"{base}/mask", _mask_message, _MASK_DEPTH)
         self._pictures = self._open(PICTURES)
         self._per_region: dict[str, _Output] = {}
 
     @property
     def wants_confidence(self) -> bool:
         return self._pictures["confidence"].is_wanted
-
-    def wanted_pictures(self) -> list[_Output]:
-        pictures = [*self._pictures.values(), *self._per_region.values()]
-        return [each for each in pictures if each.is_wanted]
 
     def announce(self, classes: Classes, regions: Regions) -> None:
         """Offer these topics in place of the earlier ones. Those that stay are not touched."""
@@ -85,15 +115,15 @@ class Outputs:
     def publish_mask(self, result: Result) -> None:
         self._mask.publish(result)
 
-    def publish_pictures(
-        self, result: Result, pictures: list[_Output], give_way: Callable[[], None]
-    ) -> None:
-        for count, output in enumerate(pictures):
-            if count >= _PROMPT_PICTURES:
-                give_way()
-            output.publish(result)
+    def draw_pictures(self, result: Result) -> None:
+        """Returns at once."""
+        wanted = [x for x in (*self._pictures.values(), *self._per_region.values()) if x.is_wanted]
+        for is_for_people, easel in self._easels.items():
+            easel.add(result, [each for each in wanted if each.is_for_people == is_for_people])
 
     def close(self) -> None:
+        for easel in self._easels.values():
+            easel.close()
         self._label_info.close()
         for output in (self._mask, *self._pictures.values(), *self._per_region.values()):
             output.close()

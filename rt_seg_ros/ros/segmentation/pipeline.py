@@ -1,6 +1,7 @@
-"""One camera: newest frame -> lane -> mask -> pictures. ROS's threads only hand over messages."""
+"""One camera: newest frame -> view -> lane -> mask. ROS's threads only hand over messages."""
 
 import logging
+import math
 import threading
 import time
 from collections.abc import Callable
@@ -8,34 +9,27 @@ from concurrent.futures import Future
 from functools import partial
 from typing import Any, NamedTuple
 
-import numpy as np
 from rclpy.node import Node
 
-from rt_seg_ros.core.arrays import Rgb
-from rt_seg_ros.core.classes import UNLABELLED
 from rt_seg_ros.core.errors import EngineError, InputError, one_line
 from rt_seg_ros.core.sizes import Size
 from rt_seg_ros.core.stamps import NANOSECONDS, stamp_of
 from rt_seg_ros.engines.base import NotFiniteError, Segmentation
 from rt_seg_ros.engines.lane import Lane
-from rt_seg_ros.images.blindness import blindness
-from rt_seg_ros.images.cropping import rows_kept
-from rt_seg_ros.images.messages import Decoder, Unpacked
+from rt_seg_ros.images.messages import Decoder
+from rt_seg_ros.images.pixels import Pixels
+from rt_seg_ros.images.view import Shown, View
 from rt_seg_ros.ros.cameras import camera_topic
-from rt_seg_ros.ros.segmentation.camera import subscribe_to_camera
+from rt_seg_ros.ros.segmentation.feed import Arrival, Feed
 from rt_seg_ros.ros.segmentation.health import Health
-from rt_seg_ros.ros.segmentation.in_flight import FramesInFlight
-from rt_seg_ros.ros.segmentation.newest import NewestSlot
 from rt_seg_ros.ros.segmentation.outputs import Outputs
 from rt_seg_ros.ros.segmentation.parameters import CameraParameters
+from rt_seg_ros.ros.segmentation.pictures import Result
 from rt_seg_ros.ros.segmentation.regions import Regions
-from rt_seg_ros.ros.segmentation.result import Result
 from rt_seg_ros.ros.segmentation.stuck import StuckWatch
 from rt_seg_ros.ros.session import Throttled
-from rt_seg_ros.ros.subscription import MatchingSubscription
 from rt_seg_ros.segmenter import Segmenter
 
-_PICTURES_WAITING = 3  # frames; enough to ride out a slow moment
 _SIZES_LOGGED = 8
 _SECONDS_TO_PREPARE = 300  # for a new size, on top of inference_timeout
 
@@ -43,19 +37,9 @@ log = logging.getLogger(__name__)
 
 
 class _Frame(NamedTuple):
-    message: Any
-    received: float
-    pixels: Unpacked
-
-
-class _BlindError(Exception):
-    """Keeps a frame without a picture from the network."""
-
-
-def _unless_blind(rgb: Rgb) -> Rgb:
-    if cause := blindness(rgb):
-        raise _BlindError(cause)
-    return rgb
+    arrival: Arrival
+    pixels: Pixels
+    shown: Shown
 
 
 class Pipeline:
@@ -68,10 +52,10 @@ class Pipeline:
         regions: Regions,
     ) -> None:
         self._node, self._parameters = node, parameters
-        self._input = camera_topic(name, "camera/image_raw")
-        self._camera: MatchingSubscription | None = None
+        self._feed = Feed(node, camera_topic(name, "camera/image_raw"), parameters)
         self._decoder, self._stuck = Decoder(parameters.bit_depth), StuckWatch()
-        self._outputs = Outputs(node, camera_topic(name, "segmentation"))
+        self._view = View(lambda size: self.segmenter.least_size_for(size), parameters.crop_bottom)
+        self._outputs = Outputs(node, camera_topic(name, "segmentation"), self._run)
         self._outputs.announce(segmenter.classes, regions)
         self.segmenter, self._lane = segmenter, segmenter.open_lane()
         self.health = Health(time.monotonic())
@@ -79,32 +63,22 @@ class Pipeline:
         self._logged_sizes: set[Size] = set()
         self._warn_of_rejection = Throttled(log, 5)
 
-        self._frames: NewestSlot[tuple[Any, float]] = NewestSlot()
-        self._in_flight = FramesInFlight()
-        self._drawing: NewestSlot[Callable[[], None]] = NewestSlot(_PICTURES_WAITING)
-        self._feeding, self._publishing = threading.Lock(), threading.Lock()
+        self._starting = threading.Lock()
         self._starting_since = 0.0
         self._failure: Exception | None = None
-        loops = self._feed_lane, self._draw_pictures  # slow pictures never delay a mask
-        self._threads = [threading.Thread(target=self._run, args=[x], daemon=True) for x in loops]
-        for thread in self._threads:
-            thread.start()
+        self._feeder = threading.Thread(target=self._run, args=[self._feed_lane], daemon=True)
+        self._feeder.start()
 
     @property
     def topic(self) -> str:
-        camera = self._camera
-        return camera.topic if camera else self._node.resolve_topic_name(self._input)
+        return self._feed.topic
 
     def activate(self) -> None:
         self.health = Health(time.monotonic(), self._parameters.max_rate)
-        self._camera = subscribe_to_camera(
-            self._node, self._input, self._parameters, self.health, self._receive
-        )
+        self._feed.subscribe(self.health)
 
     def deactivate(self) -> None:
-        camera, self._camera = self._camera, None
-        if camera:
-            camera.close()
+        self._feed.unsubscribe()
 
     def prepared_lane(self, segmenter: Segmenter) -> Lane:
         """Compiled for this camera's size, so that switching to it costs no frame."""
@@ -115,11 +89,10 @@ class Pipeline:
 
     def switch_to(self, segmenter: Segmenter, lane: Lane, regions: Regions) -> None:
         """Between two frames, so that no mask of the old classes follows the new label_info."""
-        with self._feeding:
-            self._in_flight.wait_until_fewer_than(1)
-            with self._publishing:
-                self._outputs.announce(segmenter.classes, regions)
-                self.segmenter, self._lane = segmenter, lane
+        with self._starting:
+            self._lane.wait_until_answered()
+            self._outputs.announce(segmenter.classes, regions)
+            self.segmenter, self._lane = segmenter, lane
             self._logged_sizes.clear()
 
     def raise_if_failed(self, timeout: float) -> None:
@@ -135,60 +108,71 @@ class Pipeline:
             )
 
     def close(self, deadline: float) -> None:
-        self.deactivate()
-        for each in (self._frames, self._in_flight, self._drawing):
-            each.close()
-        for thread in self._threads:
-            thread.join(max(0, deadline - time.monotonic()))
+        self._feed.close()
+        self._feeder.join(max(0, deadline - time.monotonic()))
         self._outputs.close()
 
     def _run(self, work: Callable[..., None], *arguments: Any) -> None:
+        """On any thread. The main one then ends the node."""
         try:
             work(*arguments)
         except Exception as error:
             self._failure = error
 
-    def _receive(self, message: Any) -> None:
-        now = time.monotonic()
-        self.health.count("received", now)
-        if self._frames.put((message, now)):
-            self.health.count("dropped", now)
-
     def _feed_lane(self) -> None:
         """A frame is taken only when it can start at once, so that it is the newest by then."""
-        period, due = 1 / (self._parameters.max_rate or np.inf), 0.0
-        while self._in_flight.wait_until_fewer_than(
-            self.segmenter.engine.frames_in_flight, not_before=due
-        ) and (taken := self._frames.take()):
-            message, received = taken
+        period, due = 1 / (self._parameters.max_rate or math.inf), 0.0
+        while arrival := self._feed.take(not_before=due):
             try:
-                with self._feeding:
+                with self._starting:
                     self._starting_since = began = time.monotonic()
-                    self._start(_Frame(message, received, self._decoder.unpack(message)))
+                    self._start(arrival)
                 due = began + period
             except InputError as error:
                 self._reject(error)
             self._starting_since = 0.0
-            self.health.stuck = self._stuck(message, received)
+            self.health.stuck = self._stuck(*arrival)
+            self._lane.wait_until_fewer_than(self.segmenter.engine.frames_in_flight)
 
-    def _start(self, frame: _Frame) -> None:
-        try:
-            future = self._submit(frame.pixels)
-        except _BlindError as error:
-            self._answer_blind(frame, str(error))
+    def _start(self, arrival: Arrival) -> None:
+        pixels = self._decoder.unpack(arrival.message)
+        frame = _Frame(arrival, pixels, shown := self._view.of(pixels))
+        self._note_size(shown.samples.size)
+        if shown.blindness:
+            self._lane.wait_until_answered()  # masks keep the order of their frames
+            self.health.was_blind(time.monotonic(), shown.blindness)
+            self._publish(frame, None)
         else:
-            self._in_flight.enter()
+            future = self._lane.submit(shown.samples, confidence=self._outputs.wants_confidence)
             future.add_done_callback(partial(self._run, self._finish, frame))
 
-    def _submit(self, pixels: Unpacked) -> "Future[Segmentation]":
-        size = Size(pixels.size.width, rows_kept(pixels.size.height, self._parameters.crop_bottom))
-        self._note_size(size)
-        lane, confidence = self._lane, self._outputs.wants_confidence
-        if pixels.is_rgb:
-            return lane.submit(_unless_blind(pixels.rgb()[: size.height]), confidence=confidence)
-        return lane.decode_and_submit(
-            size, lambda buffer: _unless_blind(pixels.rgb(buffer)), confidence=confidence
+    def _finish(self, frame: _Frame, future: "Future[Segmentation]") -> None:
+        """On the lane's thread. The next frame starts while this mask goes out."""
+        try:
+            segmentation = future.result()
+        except NotFiniteError as error:
+            self._reject(error)
+        else:
+            self.health.saw(time.monotonic(), segmentation.unsure_share)
+            self._publish(frame, segmentation)
+
+    def _publish(self, frame: _Frame, segmentation: Segmentation | None) -> None:
+        if not self._feed.is_subscribed:
+            return
+        (message, received), classes = frame.arrival, self.segmenter.classes
+        result = Result(
+            message.header, frame.pixels, frame.shown, segmentation, classes, self._give_way
         )
+        self._outputs.publish_mask(result)
+        now = time.monotonic()
+        self.health.count("published", now, latency=now - received)
+        age = self._node.get_clock().now().nanoseconds - stamp_of(message)
+        self.health.frame_age = age / NANOSECONDS
+        self._outputs.draw_pictures(result)
+
+    def _give_way(self) -> None:
+        if self.segmenter.engine.device.type == "cpu":
+            self._lane.wait_for_gap()
 
     def _note_size(self, size: Size) -> None:
         self.frame_size = size
@@ -196,47 +180,6 @@ class Pipeline:
             self._logged_sizes.add(size)
             input_size = self.segmenter.input_size_for(size)
             log.info("Segmenting %s of %s at input size %s", size, self.topic, input_size)
-
-    def _finish(self, frame: _Frame, future: "Future[Segmentation]") -> None:
-        """On the lane's thread. The next frame starts while this mask goes out."""
-        with self._publishing:
-            self._in_flight.leave()
-            try:
-                segmentation = future.result()
-            except NotFiniteError as error:
-                self._reject(error)
-            else:
-                self.health.saw(time.monotonic(), segmentation.unsure_share)
-                self._publish(frame, segmentation)
-
-    def _answer_blind(self, frame: _Frame, cause: str) -> None:
-        assert self.frame_size
-        mask = np.full(self.frame_size.shape, UNLABELLED, np.uint8)
-        self._in_flight.wait_until_fewer_than(1)  # masks keep the order of their frames
-        with self._publishing:
-            self.health.was_blind(time.monotonic(), cause)
-            self._publish(frame, Segmentation(mask, partial(np.zeros_like, mask)))
-
-    def _publish(self, frame: _Frame, segmentation: Segmentation) -> None:
-        if not self._camera:
-            return
-        result = Result(frame.message.header, frame.pixels, segmentation, self.segmenter.classes)
-        self._outputs.publish_mask(result)
-        now = time.monotonic()
-        self.health.count("published", now, latency=now - frame.received)
-        age = self._node.get_clock().now().nanoseconds - stamp_of(frame.message)
-        self.health.frame_age = age / NANOSECONDS
-        if pictures := self._outputs.wanted_pictures():
-            draw = partial(self._outputs.publish_pictures, result, pictures, self._give_way)
-            self._drawing.put(draw)
-
-    def _draw_pictures(self) -> None:
-        while draw := self._drawing.take():
-            draw()
-
-    def _give_way(self) -> None:
-        if self.segmenter.engine.device.type == "cpu":
-            self._in_flight.wait_for_gap()
 
     def _reject(self, cause: Exception) -> None:
         self.health.rejection = str(cause)

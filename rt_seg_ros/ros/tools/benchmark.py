@@ -21,8 +21,8 @@ from rt_seg_ros.core.errors import EngineError
 from rt_seg_ros.core.settings import ModelSettings
 from rt_seg_ros.ros.environment import keep_private
 from rt_seg_ros.ros.messages import frame_message
+from rt_seg_ros.ros.segmentation.pictures import PICTURES, region_pictures
 from rt_seg_ros.ros.segmentation.regions import regions_of
-from rt_seg_ros.ros.segmentation.result import PICTURES, region_pictures
 from rt_seg_ros.ros.session import command_node
 from rt_seg_ros.ros.tools.client import NodeClient
 from rt_seg_ros.ros.tools.processes import cpu_seconds, module_process, segmentation_process

@@ -17,7 +17,7 @@ def camera_message(rgb: Rgb, encoding: str) -> Any:
     """In rgb8, bgr8, bgra8, mono8, bayer_rggb8 or jpeg."""
     header, pixels = Header(frame_id="camera"), rgb
     if encoding == "jpeg":
-        return jpeg_message(rgb, header)
+        return jpeg_message([rgb], header)
     if encoding == "bayer_rggb8":
         channels = np.add.outer(np.arange(rgb.shape[0]) % 2, np.arange(rgb.shape[1]) % 2)
         pixels = np.take_along_axis(rgb, channels[..., None], 2)[..., 0]

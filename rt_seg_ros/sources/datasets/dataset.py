@@ -17,7 +17,7 @@ from rt_seg_ros.core.classes import UNLABELLED, Classes
 from rt_seg_ros.core.errors import InputError
 from rt_seg_ros.core.sizes import Size
 from rt_seg_ros.images.bit_depth import BitDepth
-from rt_seg_ros.images.files import decode_rgb, exif_orientation, upright
+from rt_seg_ros.images.files import as_a_camera_sends, decode_rgb, exif_orientation, upright
 from rt_seg_ros.sources.datasets.contents import (
     Contents,
     EmbeddedImage,
@@ -77,7 +77,9 @@ class Dataset(Footage):
             except (InputError, OSError) as error:
                 self._skip(error)
             else:
-                yield self._numbered(index, rgb, name)
+                file = self._images[name]
+                pixels = as_a_camera_sends(file.read_bytes(), rgb, file)
+                yield self._numbered(index, rgb, name)._replace(pixels=pixels)
 
     def pairs(self) -> Iterator[tuple[Frame, Mask]]:
         """Each frame with its class ids. Every file must have its partner."""

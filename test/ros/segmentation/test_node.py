@@ -34,7 +34,7 @@ import sys, time
 from rt_seg_ros.ros.messages import CompressedImage, Header, jpeg_message
 from rt_seg_ros.ros.session import command_node
 from rt_seg_ros.sources.rendered import RenderedDrive
-message = jpeg_message(RenderedDrive().frame(20), Header(frame_id=sys.argv[1]))
+message = jpeg_message([RenderedDrive().frame(20)], Header(frame_id=sys.argv[1]))
 with command_node("camera") as node:
     publisher = node.create_publisher(CompressedImage, sys.argv[1], 1)
     while True:

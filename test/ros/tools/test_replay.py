@@ -7,7 +7,7 @@ import pytest
 from bag_support import CAMERA, LABELS, recording, stamp
 from ros_support import BIN, RELIABLE, Image, frame, node_command, running
 from rt_seg_ros.core.label_sets import LabelSet
-from rt_seg_ros.images.cropping import at_full_height, cropped
+from rt_seg_ros.images.view import at_full_height, cropped
 
 CROP = 0.25
 

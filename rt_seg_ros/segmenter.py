@@ -14,7 +14,7 @@ import torch
 from rt_seg_ros.core.arrays import Floats, Rgb
 from rt_seg_ros.core.errors import SettingError
 from rt_seg_ros.core.sizes import Sides, Size
-from rt_seg_ros.engines.base import Engine, Segmentation
+from rt_seg_ros.engines.base import SMALLEST_PROBABILITY, Engine, Segmentation
 from rt_seg_ros.engines.choice import EngineChoice
 from rt_seg_ros.engines.lane import Lane
 from rt_seg_ros.engines.selection import candidates
@@ -22,8 +22,6 @@ from rt_seg_ros.engines.self_check import trial_job
 from rt_seg_ros.images.pixels import Samples
 from rt_seg_ros.weights.input_sizes import InputSizes
 from rt_seg_ros.weights.loading import choose_weights
-
-_SMALLEST_PROBABILITY = 1e-7  # keeps its logarithm finite
 
 
 class Segmenter:
@@ -68,7 +66,7 @@ class Segmenter:
 
     @property
     def engine(self) -> Engine:
-        """The one that runs now. It can change, such as when a check at a new size fails."""
+        """The one that took the latest frame. A size that it fails at gets the next one."""
         return self._choice.engine
 
     def __call__(self, rgb: Rgb | Samples, *, confidence: bool = False) -> Segmentation:
@@ -93,7 +91,7 @@ class Segmenter:
             mask, size = self(rgb).mask, self.input_size_for(Size.of(rgb))
             labels = cv2.resize(mask, size, interpolation=cv2.INTER_NEAREST_EXACT)
             probabilities = (labels[..., None] == self.card.class_ids).astype(np.float32)
-        return np.log(probabilities.clip(_SMALLEST_PROBABILITY))
+        return np.log(probabilities.clip(SMALLEST_PROBABILITY))
 
     def stream(self, frames: Iterable[Rgb], *, confidence: bool = False) -> Iterator[Segmentation]:
         """One result per frame, in order. The next frames are read while one is computed."""

@@ -3,8 +3,8 @@
 import pytest
 import torch
 
-from rt_seg_ros.engines.cpu import TorchEngine
 from rt_seg_ros.engines.cuda.engine import CudaEngine
+from rt_seg_ros.engines.pytorch import TorchEngine
 from support import needs_cuda
 
 

@@ -17,7 +17,7 @@ from rt_seg_ros.engines.base import Engine, Job
 from rt_seg_ros.engines.lane import Lane
 from rt_seg_ros.engines.openvino.engine import OpenVinoEngine
 from rt_seg_ros.engines.reference import network_input
-from rt_seg_ros.engines.self_check import open_checked_slots, street, trial_job
+from rt_seg_ros.engines.self_check import SelfCheck, street, trial_job
 from rt_seg_ros.weights.card import Int8Ranges, Weights
 from rt_seg_ros.weights.input_sizes import InputSizes
 
@@ -132,7 +132,7 @@ def _changed(lane: Lane, frames: Sequence[Rgb], exact: Sequence[Mask]) -> float:
 
 def _passes_self_check(engine: Engine, weights: Weights, job: Job) -> bool:
     try:
-        open_checked_slots(engine, weights, job)
+        SelfCheck(weights).open_slots(engine, job)
     except EngineError:
         return False
     return True

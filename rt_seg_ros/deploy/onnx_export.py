@@ -4,11 +4,11 @@ import tempfile
 from pathlib import Path
 
 import cv2
-import torch
 import yaml
 
 from rt_seg_ros.core.class_lists import as_entries
 from rt_seg_ros.core.errors import EngineError
+from rt_seg_ros.engines.devices import CPU
 from rt_seg_ros.engines.onnx import OnnxEngine
 from rt_seg_ros.engines.self_check import check_engine
 from rt_seg_ros.sources.rendered import RenderedDrive
@@ -29,9 +29,7 @@ def export(weights: Weights, layout: Layout, path: Path) -> None:
         trial.with_suffix(".yaml").write_text(description)
         street = cv2.resize(RenderedDrive().frame(0), layout.size)
         try:
-            check_engine(
-                OnnxEngine(read_onnx(trial), torch.device("cpu")), weights, street, layout.size
-            )
+            check_engine(OnnxEngine(read_onnx(trial), CPU), weights, street, layout.size)
         except EngineError as error:
             raise EngineError(f"{path} was not kept: {error}; try another torch") from error
         trial.with_suffix(".yaml").replace(path.with_suffix(".yaml"))

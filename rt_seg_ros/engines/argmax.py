@@ -5,9 +5,9 @@ pixels near a class boundary are interpolated, and the mask is still exact.
 """
 
 import logging
-from functools import cache, lru_cache
+from functools import cache
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
 import cv2
 import numpy as np
@@ -15,16 +15,9 @@ import numpy as np
 from rt_seg_ros.core.arrays import Floats, Mask
 from rt_seg_ros.core.optional import importing_optional
 from rt_seg_ros.core.sizes import Size
+from rt_seg_ros.engines.interpolation import Axis, axis_between
 
 log = logging.getLogger(__name__)
-
-
-class Axis(NamedTuple):
-    """How the pixels along one side of the mask lie between the logit cells."""
-
-    cell: Any  # per pixel, the cell at or before it
-    share: Floats  # per pixel, the weight of the cell after that
-    first_pixel: Any  # per cell, its first pixel; then the number of pixels
 
 
 def resized_argmax(logits: Floats, ids: Mask, size: Size, *, align_corners: bool) -> Mask:
@@ -57,16 +50,6 @@ def _planes(logits: Floats) -> Floats:
             classes, height, width
         )
     return np.ascontiguousarray(logits.transpose(2, 0, 1))
-
-
-@lru_cache(maxsize=64)
-def axis_between(cells: int, pixels: int, align_corners: bool) -> Axis:
-    if align_corners:
-        position = np.linspace(0, cells - 1, pixels)
-    else:
-        position = ((np.arange(pixels) + 0.5) * cells / pixels - 0.5).clip(0, cells - 1)
-    cell = position.astype(np.int64)
-    return Axis(cell, (position - cell).astype(np.float32), cell.searchsorted(range(cells + 1)))
 
 
 @cache

@@ -9,7 +9,7 @@ import numpy as np
 from numba import njit
 
 from rt_seg_ros.core.arrays import Floats, Mask
-from rt_seg_ros.engines.argmax import Axis
+from rt_seg_ros.engines.interpolation import Axis
 
 # Without `_nrt`, each array that a helper is given costs two atomic operations a call.
 _helper = njit(_nrt=False, error_model="numpy")
@@ -206,13 +206,14 @@ def fill_confidence(
                 for n in range(pixels):
                     total[n] += _exp(above[n] + (below[n] - above[n]) * share - best[n])
             for n in range(pixels):
-                confidence[row, n] = 255 * (1 / total[n] if softmax else best[n]) + 0.5
+                share_won = 1 / total[n] if softmax else best[n]  # rounding can take it over 1
+                confidence[row, n] = 255 * min(share_won, np.float32(1)) + 0.5
 
 
 @njit(inline="always")
 def _exp(x: np.float32) -> np.float32:
     """For x <= 0, to well within a byte's step. The library's would not vectorise."""
-    small = max(x, np.float32(-16)) * np.float32(1 / 64)
+    small = min(max(x, np.float32(-16)), np.float32(0)) * np.float32(1 / 64)
     power = np.float32(1) + small + small * small * np.float32(0.5)
     for _ in range(6):
         power *= power

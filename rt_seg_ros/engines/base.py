@@ -4,14 +4,19 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-import torch
 
 from rt_seg_ros.core.arrays import Floats, Mask, Rgb
-from rt_seg_ros.core.errors import EngineError
+from rt_seg_ros.core.errors import EngineError, InputError
 from rt_seg_ros.core.sizes import Size
+from rt_seg_ros.engines.devices import CPU, Device
+
+if TYPE_CHECKING:
+    import torch
+
+SMALLEST_PROBABILITY = 1e-7  # keeps its logarithm finite, in fp16 too
 
 
 @dataclass(frozen=True)
@@ -35,6 +40,10 @@ class NotFiniteError(EngineError):
         )
 
 
+class RefusedSizeError(EngineError, InputError):
+    """No engine can serve this frame's size now. Other sizes are still served."""
+
+
 class ClosedError(EngineError):
     def __init__(self) -> None:
         super().__init__("this segmenter or lane was closed; open a new one")
@@ -51,6 +60,7 @@ class Slot(ABC):
     """The buffers of one frame in flight, which goes through `load`, `launch` and `collect`."""
 
     frame: Rgb  # a caller may decode straight into this, and then load it
+    has_two_graphs = False  # one with confidence, and one without
 
     def load(self, rgb: Rgb) -> None:
         """Take in a frame. The caller may reuse `rgb` afterwards."""
@@ -75,17 +85,25 @@ class Slot(ABC):
         return self.collect()
 
 
+class Serving(NamedTuple):
+    engine: "Engine"
+    fallback: str | None = None  # why a better engine does not serve, as a line for the user
+
+
 class Engine(ABC):
     """One copy of the weights, prepared for one device and precision."""
 
-    name: str
-    precision: str
-    device = torch.device("cpu")
+    name = precision = ""
+    device: "Device | torch.device" = CPU
     frames_in_flight = 1  # more than this only adds waiting
 
     @abstractmethod
     def open_slots(self, job: Job) -> list[Slot]:
         """`frames_in_flight` + 1 slots for one lane. All compiling and tuning happens here."""
+
+    def serving(self, slot: Slot | None) -> Serving:
+        """What computes for one of its slots."""
+        return Serving(self)
 
     def is_outdated(self, slot: Slot) -> bool:
         """Whether `open_slots` would now give better ones, to which a lane then changes over."""
@@ -96,3 +114,13 @@ class Engine(ABC):
 
     def __str__(self) -> str:
         return f"{self.name}, {self.precision}"
+
+
+class ClosedEngine(Engine):
+    """Says what ran, and keeps none of its memory."""
+
+    def __init__(self, engine: Engine) -> None:
+        self.name, self.precision, self.device = engine.name, engine.precision, engine.device
+
+    def open_slots(self, job: Job) -> list[Slot]:
+        raise ClosedError

@@ -1,18 +1,29 @@
-"""The first of several engines that passes its self-check, at every size that it is given."""
+"""For each size, the first of several engines that passes its self-check there."""
 
 import logging
+import math
 import threading
+import time
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import NamedTuple
-from weakref import WeakSet
+from weakref import WeakKeyDictionary
 
-from rt_seg_ros.core.errors import EngineError, one_line
-from rt_seg_ros.engines.base import ClosedError, Engine, Job, Slot
-from rt_seg_ros.engines.disk_cache import DiskCache
-from rt_seg_ros.engines.self_check import open_checked_slots
-from rt_seg_ros.models.blocks import Network
+from rt_seg_ros.core.errors import EngineError, SettingError, one_line
+from rt_seg_ros.engines.base import (
+    ClosedEngine,
+    ClosedError,
+    Engine,
+    Job,
+    NotFiniteError,
+    RefusedSizeError,
+    Serving,
+    Slot,
+)
+from rt_seg_ros.engines.self_check import DisagreementError, SelfCheck
 from rt_seg_ros.weights.card import Weights
+
+_LONGEST_PAUSE = 600  # seconds between two tries
+_MEMORY_SIGNS = ("out of memory", "alloc_failed", "bad_alloc", "allocate")
 
 log = logging.getLogger(__name__)
 
@@ -22,78 +33,113 @@ class Candidate(NamedTuple):
     build: Callable[[], Engine]
 
 
-class _Closed(Engine):
-    def __init__(self, engine: Engine) -> None:
-        self.name, self.precision, self.device = engine.name, engine.precision, engine.device
+class _Setback(NamedTuple):
+    """A candidate's failure at one job."""
 
-    def open_slots(self, job: Job) -> list[Slot]:
-        raise ClosedError
+    cause: str = ""
+    tries: int = 0
+    retry_at: float = 0
+
+    def after(self, cause: str, *, may_pass: bool) -> "_Setback":
+        pause = min(2**self.tries - 1, _LONGEST_PAUSE) if may_pass else math.inf
+        return _Setback(cause, self.tries + 1, time.monotonic() + pause)
+
+
+class _Origin(NamedTuple):
+    rank: int
+    job: Job
+    fallback: str | None
 
 
 class EngineChoice:
-    """An engine that fails at a later size gives way to the next candidate, in every lane."""
+    """A failure holds for its size only, and unless the result was wrong, only for a while.
+
+    What fails at the first job is ruled out, as this machine cannot run it. A lack of memory is
+    the exception.
+    """
 
     def __init__(self, weights: Weights, candidates: Sequence[Candidate], first_job: Job) -> None:
-        self._weights, self._candidates = weights, candidates
-        self._cache = DiskCache(weights)
+        self._candidates = dict(enumerate(candidates))
+        self._check: SelfCheck | None = SelfCheck(weights, cached=True)
         self._opening = threading.Lock()
-        self._passed: set[Job] = set()
-        self._current_slots: WeakSet[Slot] = WeakSet()
-        self.engine, self._first_slots = self._first_that_passes(first_job, start=0)
-        self._first_job = first_job
+        self._engines: dict[int, Engine] = {}
+        self._setbacks: dict[tuple[int, Job], _Setback] = {}
+        self._origins: WeakKeyDictionary[Slot, _Origin] = WeakKeyDictionary()
+        self._first_job, self._first_slots = first_job, self._open(first_job, is_first=True)
+        self.engine = self.serving(self._first_slots[0]).engine  # that of the latest frame
+        # As text: a handler that keeps its records would keep the engine alive.
+        log.info("Running %s with %s", weights.card.model, str(self.engine))
 
     def open_slots(self, job: Job) -> list[Slot]:
         with self._opening:
             slots, self._first_slots = self._first_slots, []
-            if job != self._first_job or not slots or self.engine.is_outdated(slots[0]):
-                slots = self._open_new_slots(job)
-            self._current_slots.update(slots)
-            return slots
+            is_ready = job == self._first_job and slots and not self.is_outdated(slots[0])
+            return slots if is_ready else self._open(job)
+
+    def serving(self, slot: Slot | None) -> Serving:
+        origin = slot and self._origins[slot]
+        if not origin or not (engine := self._engines.get(origin.rank)):
+            return Serving(self.engine)
+        self.engine, fallback = engine.serving(slot)
+        return Serving(self.engine, origin.fallback or fallback)
 
     def is_outdated(self, slot: Slot) -> bool:
-        return slot not in self._current_slots or self.engine.is_outdated(slot)
+        rank, job, _ = self._origins[slot]
+        better = [each for each in self._candidates if each < rank and self._is_due(each, job)]
+        engine = self._engines.get(rank)
+        return bool(better or (engine and engine.is_outdated(slot)))
 
     def close(self) -> None:
         """Frees the weights. `engine` still says what ran."""
-        running, self.engine = self.engine, _Closed(self.engine)
-        running.close()
-        self._candidates, self._first_slots = (), []
-        self._weights = replace(self._weights, network=Network())
+        engines, self._engines, self._check = self._engines, {}, None
+        self.engine, self._candidates, self._first_slots = ClosedEngine(self.engine), {}, []
+        for engine in engines.values():
+            engine.close()
 
-    def _open_new_slots(self, job: Job) -> list[Slot]:
-        if job in self._passed or isinstance(self.engine, _Closed):
-            return self.engine.open_slots(job)
+    def _open(self, job: Job, *, is_first: bool = False) -> list[Slot]:
+        if not (check := self._check):
+            raise ClosedError
+        failures: list[tuple[int, str]] = []
+        news = ""
+        for rank in list(self._candidates):
+            if news:
+                log.warning("Not using %s", news)
+            is_new = (rank, job) not in self._setbacks
+            if self._is_due(rank, job) and (slots := self._try(rank, job, check)):
+                fallback = None
+                if causes := [cause for each, cause in failures if each in self._candidates]:
+                    serves = f"{self._engines[rank]} serves frames of {job.frame_size}"
+                    fallback = f"{serves} instead of {causes[0]}"
+                self._origins.update(dict.fromkeys(slots, _Origin(rank, job, fallback)))
+                return slots
+            failures.append((rank, cause := self._setbacks[rank, job].cause))
+            news = cause if is_new else ""
+            if is_first and not any(sign in cause.lower() for sign in _MEMORY_SIGNS):
+                del self._candidates[rank]
+        none = "no engine that the settings allow passed its self-check"
+        if is_first:
+            raise EngineError(f"{none}; the last was {cause}")
+        raise RefusedSizeError(f"{none} for frames of {job.frame_size}; the last was {cause}")
+
+    def _is_due(self, rank: int, job: Job) -> bool:
+        return self._setbacks.get((rank, job), _Setback()).retry_at <= time.monotonic()
+
+    def _try(self, rank: int, job: Job, check: SelfCheck) -> list[Slot]:
+        (label, build), engine = self._candidates[rank], self._engines.get(rank)
         try:
-            slots = open_checked_slots(self.engine, self._weights, job, self._cache)
-        except (EngineError, RuntimeError) as error:  # torch and OpenVINO raise the latter
-            failed, failure = self.engine, self._failure(self._rank, job, error)
-            self.engine, slots = self._first_that_passes(job, self._rank + 1, failure)
-            failed.close()
-        self._passed.add(job)
+            slots = check.open_slots(engine := engine or build(), job)
+        except Exception as error:  # those of the runtimes and of a network share no base
+            if engine and rank not in self._engines:
+                engine.close()
+            if isinstance(error, SettingError):
+                raise
+            cause = "out of memory" if isinstance(error, MemoryError) else one_line(error)
+            self._setbacks[rank, job] = self._setbacks.get((rank, job), _Setback()).after(
+                f"{label}: {cause or repr(error)} (input {job.input_size})",
+                may_pass=not isinstance(error, DisagreementError | NotFiniteError),
+            )
+            return []
+        self._engines[rank] = engine
+        if self._setbacks.pop((rank, job), None):
+            log.info("Frames of %s now run with %s", job.frame_size, str(engine))
         return slots
-
-    def _first_that_passes(
-        self, job: Job, start: int, failure: str = ""
-    ) -> tuple[Engine, list[Slot]]:
-        for rank in range(start, len(self._candidates)):
-            if failure:
-                log.warning("Not using %s", failure)
-            engine = None
-            try:
-                engine = self._candidates[rank].build()
-                slots = open_checked_slots(engine, self._weights, job, self._cache)
-            except (EngineError, RuntimeError) as error:
-                failure = self._failure(rank, job, error)
-                if engine:
-                    engine.close()
-            else:
-                self._rank, self._passed, self._current_slots = rank, {job}, WeakSet()
-                # As text: a handler that keeps its records would keep the engine alive.
-                log.info("Running %s with %s", self._weights.card.model, str(engine))
-                return engine, slots
-        raise EngineError(
-            f"no engine that the settings allow passed its self-check; the last was {failure}"
-        )
-
-    def _failure(self, rank: int, job: Job, error: Exception) -> str:
-        return f"{self._candidates[rank].label}: {one_line(error)} (input {job.input_size})"

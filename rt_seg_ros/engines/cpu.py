@@ -1,4 +1,4 @@
-"""The frame's way on a CPU, and the engine for machines without OpenVINO."""
+"""The frame's way on a CPU, whichever runtime computes the network."""
 
 import math
 from abc import ABC, abstractmethod
@@ -7,16 +7,14 @@ from typing import Any
 
 import cv2
 import numpy as np
-import torch
 
 from rt_seg_ros.core.arrays import Floats, Rgb
 from rt_seg_ros.core.classes import UNSURE_BELOW
 from rt_seg_ros.core.sizes import Size
 from rt_seg_ros.core.stopwatch import Stopwatch
 from rt_seg_ros.engines.argmax import resized_argmax, resized_confidence
-from rt_seg_ros.engines.base import Engine, Job, NotFiniteError, Segmentation, Slot
-from rt_seg_ros.models.blocks import Network, fold_batch_norm
-from rt_seg_ros.weights.card import Card, Preprocessing, Weights
+from rt_seg_ros.engines.base import Job, NotFiniteError, Segmentation, Slot
+from rt_seg_ros.weights.card import Card, Preprocessing
 
 _UNSURE_SAMPLES = 512  # logit cells, at least
 
@@ -70,29 +68,6 @@ class CpuSlot(Slot, ABC):
             )
         watch.lap("mask")
         return Segmentation(mask, confidence, watch.laps, unsure)
-
-
-class TorchEngine(Engine):
-    name = "PyTorch on the CPU"
-    precision = "fp32"
-
-    def __init__(self, weights: Weights) -> None:
-        self._card, self._network = weights.card, fold_batch_norm(weights.network)
-        self._network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-
-    def open_slots(self, job: Job) -> list[Slot]:
-        return [_TorchSlot(self._network, self._card, job) for _ in range(2)]
-
-
-class _TorchSlot(CpuSlot):
-    def __init__(self, network: Network, card: Card, job: Job) -> None:
-        super().__init__(card, job)
-        self._network = network
-
-    def network_output(self) -> Any:
-        image = torch.from_numpy(self.resized)[None].permute(0, 3, 1, 2)
-        logits = self._network(self._card.preprocessing.normalise(image))[0].permute(1, 2, 0)
-        return (logits if self._card.resized == "logits" else logits.softmax(2)).numpy()
 
 
 def resize_frame(rgb: Rgb, resized: Rgb, preprocessing: Preprocessing) -> None:

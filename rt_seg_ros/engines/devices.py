@@ -1,12 +1,14 @@
-"""From the `device` setting to a torch device."""
+"""From the `device` setting to a device, and what this machine's processor can do."""
 
 import logging
 import re
 from pathlib import Path
-
-import torch
+from typing import TYPE_CHECKING, NamedTuple
 
 from rt_seg_ros.core.errors import SettingError
+
+if TYPE_CHECKING:
+    import torch
 
 # Present with NVIDIA's driver on a PC, on a Jetson and under WSL.
 _NVIDIA_SIGNS = ("proc/driver/nvidia", "etc/nv_tegra_release", "usr/lib/wsl/lib/libcuda.so")
@@ -15,16 +17,33 @@ _NVIDIA_PCI_VENDOR = "0x10de"
 log = logging.getLogger(__name__)
 
 
-def choose_device(device: str, *, runtime_has_cuda: bool = False) -> torch.device:
-    """With `runtime_has_cuda`, another library brings its own, so torch need not have any."""
+class Device(NamedTuple):
+    """As torch's, for runtimes that need no torch."""
+
+    type: str
+    index: int = 0  # type: ignore[assignment]
+
+    def __str__(self) -> str:
+        return f"{self.type}:{self.index}" if self.type == "cuda" else self.type
+
+
+CPU = Device("cpu")
+
+
+def wished_device(device: str) -> Device:
+    """For `auto`, the first GPU, whether or not there is one."""
     if not isinstance(device, str) or not re.fullmatch(r"auto|cpu|cuda(:[0-9]+)?", device):
         raise SettingError(f"device is {device!r}; valid values: auto, cpu, cuda, cuda:N")
-    index = int(device.partition(":")[2] or 0)
-    if device == "cpu":
+    return CPU if device == "cpu" else Device("cuda", int(device.partition(":")[2] or 0))
+
+
+def choose_device(device: str) -> "torch.device":
+    import torch
+
+    kind, index = wished_device(device)
+    if kind == "cpu":
         return torch.device("cpu")
     if not torch.cuda.is_available():
-        if runtime_has_cuda:
-            return torch.device("cuda", index)
         fix = unusable_card_fix()
         if device != "auto":
             remedy = fix or "no NVIDIA card was found, so set device to cpu or auto"
@@ -43,6 +62,8 @@ def has_bf16() -> bool:
 
 def unusable_card_fix(root: Path = Path("/")) -> str | None:
     """Given that torch has no CUDA: what to do about it, or None where there is no card."""
+    import torch
+
     vendors = (path.read_text().strip() for path in root.glob("sys/bus/pci/devices/*/vendor"))
     if not any((root / sign).exists() for sign in _NVIDIA_SIGNS):
         return "install NVIDIA's driver" if _NVIDIA_PCI_VENDOR in vendors else None

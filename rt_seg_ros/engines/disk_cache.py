@@ -11,8 +11,6 @@ from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 
-import torch
-
 from rt_seg_ros.core.folders import cache_folder
 from rt_seg_ros.weights.card import Weights
 from rt_seg_ros.weights.hashes import weights_hash
@@ -91,4 +89,4 @@ def _machine() -> object:
     about = Path("/proc/cpuinfo").read_text().partition("\n\n")[0].splitlines()
     lines = [line for line in about if line.startswith(("model name", "flags", "Features", "CPU"))]
     cores = len(os.sched_getaffinity(0))
-    return lines, cores, torch.get_num_threads(), os.environ.get("ONEDNN_MAX_CPU_ISA")
+    return lines, cores, os.environ.get("ONEDNN_MAX_CPU_ISA")

@@ -13,7 +13,7 @@ from rt_seg_ros.core.arrays import Floats, Rgb
 from rt_seg_ros.core.errors import InputError
 from rt_seg_ros.core.limits import MAX_FRAME_SIDE
 from rt_seg_ros.core.sizes import Size
-from rt_seg_ros.engines.base import Job, NotFiniteError, Segmentation, Slot
+from rt_seg_ros.engines.base import Engine, Job, NotFiniteError, Segmentation, Slot
 from rt_seg_ros.engines.cpu import CpuSlot
 from rt_seg_ros.engines.slot_pools import SlotPool, SlotPools, SlotSource
 from rt_seg_ros.images.pixels import Samples
@@ -32,6 +32,16 @@ class Lane:
         self._in_flight: dict[Slot, float] = {}  # with the time of each launch
         self._changed = threading.Condition()
         self._grace_ends = 0.0
+
+    @property
+    def engine(self) -> Engine:
+        """The one that took the latest frame."""
+        return self._pools.serving.engine
+
+    @property
+    def fallback(self) -> str | None:
+        """Why a better engine did not take the latest frame, as a line for the user."""
+        return self._pools.serving.fallback
 
     def prepare(self, frame_size: Size) -> None:
         """Compile and check for this size now, rather than at its first frame."""

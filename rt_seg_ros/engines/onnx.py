@@ -4,11 +4,11 @@ import re
 from typing import Any
 
 import numpy as np
-import torch
 
 from rt_seg_ros.core.errors import EngineError
 from rt_seg_ros.engines.base import Engine, Job, Slot
 from rt_seg_ros.engines.cpu import CpuSlot
+from rt_seg_ros.engines.devices import Device
 from rt_seg_ros.weights.card import Card, Weights
 from rt_seg_ros.weights.onnx.as_module import OnnxModule as OnnxNetwork
 from rt_seg_ros.weights.onnx.runtime import CPU, open_session, ort
@@ -27,7 +27,7 @@ def precision_of(network: OnnxNetwork) -> str:
 
 
 class OnnxEngine(Engine):
-    def __init__(self, weights: Weights, device: torch.device, threads: int = 0) -> None:
+    def __init__(self, weights: Weights, device: Device, threads: int = 0) -> None:
         assert isinstance(weights.network, OnnxNetwork)
         self._network, self._card, self.device = weights.network, weights.card, device
         self.precision = precision_of(self._network)

@@ -7,10 +7,8 @@ from torch.nn import functional as F
 from rt_seg_ros.core.arrays import Mask, Rgb
 from rt_seg_ros.core.classes import UNSURE_BELOW
 from rt_seg_ros.core.sizes import Size
-from rt_seg_ros.engines.base import NotFiniteError
+from rt_seg_ros.engines.base import SMALLEST_PROBABILITY, NotFiniteError
 from rt_seg_ros.weights.card import Card, Weights
-
-_SMALLEST_PROBABILITY = 1e-7  # keeps its logarithm finite, in fp16 too
 
 
 def network_input(frame: Tensor, card: Card, input_size: Size) -> Tensor:
@@ -30,7 +28,7 @@ def resize_logits(logits: Tensor, card: Card, size: Size) -> Tensor:
         return F.interpolate(logits, size.shape, mode="nearest-exact")
     scores = logits.softmax(1) if card.resized == "probabilities" else logits
     scores = F.interpolate(scores, size.shape, mode="bilinear", align_corners=card.align_corners)
-    return scores.clamp(min=_SMALLEST_PROBABILITY).log() if card.resized != "logits" else scores
+    return scores.clamp(min=SMALLEST_PROBABILITY).log() if card.resized != "logits" else scores
 
 
 def unsure_share(logits: Tensor) -> Tensor:

@@ -5,16 +5,14 @@ import platform
 from collections.abc import Iterator
 from functools import partial
 
-import torch
-
 from rt_seg_ros.core.errors import EngineError, SettingError
 from rt_seg_ros.core.optional import importing_optional
 from rt_seg_ros.engines.base import Engine
 from rt_seg_ros.engines.choice import Candidate
-from rt_seg_ros.engines.cpu import TorchEngine
 from rt_seg_ros.engines.cuda.candidates import gpu_candidates
-from rt_seg_ros.engines.devices import choose_device, has_bf16
+from rt_seg_ros.engines.devices import CPU, choose_device, has_bf16, wished_device
 from rt_seg_ros.engines.onnx_race import fastest_first
+from rt_seg_ros.engines.pytorch import TorchEngine
 from rt_seg_ros.weights.card import OnnxWeights, Weights
 
 ENGINES = ("auto", "pytorch", "openvino", "onnxruntime", "tensorrt")
@@ -112,7 +110,7 @@ def _for_onnx_file(
     if engine == "openvino":
         SettingError.unless_one_of("device of openvino", device, ("auto", "cpu"))
     has_cuda = has_cuda_provider()
-    chosen = choose_device("cpu" if engine == "openvino" else device, runtime_has_cuda=has_cuda)
+    chosen = wished_device("cpu" if engine == "openvino" else device)
     on_gpu = chosen.type == "cuda" and has_cuda
     if on_gpu:
         yield Candidate("ONNX Runtime with CUDA", partial(OnnxEngine, weights, chosen, threads))
@@ -123,9 +121,7 @@ def _for_onnx_file(
             f"this ONNX Runtime cannot run on device {device}; set engine to tensorrt, "
             "or replace onnxruntime with onnxruntime-gpu"
         )
-    runtime = Candidate(
-        "ONNX Runtime on the CPU", partial(OnnxEngine, weights, torch.device("cpu"))
-    )
+    runtime = Candidate("ONNX Runtime on the CPU", partial(OnnxEngine, weights, CPU))
     precisions = [own, "bf16"] if (precision, own) == ("auto", "fp32") and has_bf16() else [own]
     openvino = [
         Candidate(f"OpenVINO in {each}", partial(_openvino, weights, each, threads))

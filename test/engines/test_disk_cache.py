@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from rt_seg_ros import Segmenter
-from rt_seg_ros.engines import disk_cache, self_check
+from rt_seg_ros.engines import disk_cache, reference
 from rt_seg_ros.engines.disk_cache import DiskCache
 from rt_seg_ros.engines.openvino import engine
 
@@ -17,7 +17,7 @@ def test_a_second_start_neither_builds_a_graph_nor_runs_the_reference(street, mo
     settings = {"input_size": (96, 64), "device": "cpu", "precision": "int8"}
     first = Segmenter(**settings)(street).mask
     monkeypatch.delattr(engine, "build_model")
-    monkeypatch.delattr(self_check, "head_logits")
+    monkeypatch.delattr(reference, "head_logits")
     np.testing.assert_array_equal(Segmenter(**settings)(street).mask, first)
 
 

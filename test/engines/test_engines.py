@@ -12,8 +12,8 @@ from engine_support import ENGINES, FLOAT_ENGINES
 from rt_seg_ros.core.errors import EngineError
 from rt_seg_ros.core.sizes import Size
 from rt_seg_ros.engines.base import Job, NotFiniteError
-from rt_seg_ros.engines.cpu import TorchEngine
 from rt_seg_ros.engines.lane import Lane
+from rt_seg_ros.engines.pytorch import TorchEngine
 from rt_seg_ros.engines.reference import head_logits, reference_logits, reference_mask, unsure_share
 from rt_seg_ros.engines.self_check import check_engine
 from rt_seg_ros.weights.card import Preprocessing, Weights

@@ -13,7 +13,7 @@ from rt_seg_ros.core.classes import CAMVID
 from rt_seg_ros.core.errors import SettingError
 from rt_seg_ros.core.sizes import Size
 from rt_seg_ros.deploy.ranges import measure_ranges
-from rt_seg_ros.engines.cpu import TorchEngine
+from rt_seg_ros.engines.pytorch import TorchEngine
 from rt_seg_ros.engines.reference import network_input, reference_mask
 from rt_seg_ros.engines.self_check import check_engine
 from rt_seg_ros.models.registry import MODELS, build_network

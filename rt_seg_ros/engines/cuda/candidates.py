@@ -9,13 +9,15 @@ import torch
 
 from rt_seg_ros.engines.base import Engine
 from rt_seg_ros.engines.choice import Candidate
-from rt_seg_ros.engines.cuda.engine import CudaEngine
+from rt_seg_ros.engines.cuda.engine import NETWORK_OPTIMISATIONS, CudaEngine
 from rt_seg_ros.engines.cuda.tensorrt.engine import TensorRtEngine
 from rt_seg_ros.engines.cuda.tensorrt.plans import tensorrt_version
+from rt_seg_ros.engines.devices import CPU, Device
 from rt_seg_ros.weights.card import OnnxWeights, Weights
 
 # What a machine can lack: Triton needs a C compiler, and cuDNN fuses only some convolutions.
 _LEFT_OUT = ((), ("triton",), ("cudnn-fusion",), ("triton", "cudnn-fusion"))
+_EAGER = ("triton", *NETWORK_OPTIMISATIONS)  # runs whatever PyTorch runs
 
 log = logging.getLogger(__name__)
 
@@ -43,11 +45,11 @@ def _without_tensorrt(
     if isinstance(weights, OnnxWeights):
         from rt_seg_ros.engines.onnx import OnnxEngine, has_cuda_provider
 
-        for each in [device] * has_cuda_provider() + [torch.device("cpu")]:
+        for each in [Device("cuda", device.index)] * has_cuda_provider() + [CPU]:
             yield Candidate(f"ONNX Runtime on {each}", partial(OnnxEngine, weights, each))
         return
     for precision in precisions:
-        for without in _LEFT_OUT:
-            if "triton" not in without or find_spec("triton"):
+        for without in (*_LEFT_OUT, _EAGER):
+            if without == _EAGER or "triton" not in without or find_spec("triton"):
                 label = " without ".join(filter(None, [f"CUDA in {precision}", ", ".join(without)]))
                 yield Candidate(label, partial(CudaEngine, weights, device, precision, without))

@@ -9,11 +9,11 @@ from torch import Tensor
 
 from rt_seg_ros.core.arrays import Floats
 from rt_seg_ros.core.classes import UNSURE_BELOW
-from rt_seg_ros.engines.argmax import axis_between
 from rt_seg_ros.engines.base import Job
 from rt_seg_ros.engines.cuda import kernels
 from rt_seg_ros.engines.cuda.ends import Ends
 from rt_seg_ros.engines.cuda.results import TALLIES, Result
+from rt_seg_ros.engines.interpolation import axis_between
 from rt_seg_ros.weights.card import Card
 
 # What one program of a kernel does: numbers of the input, cells to tally, and a tile of the mask.
@@ -52,11 +52,19 @@ class FusedEnds(Ends):
         return image.permute(0, 3, 1, 2)
 
     def finish(self, scores: Tensor, result: Result, *, confidence: bool) -> None:
+        tally_count = min(TALLIES, math.ceil(math.prod(scores.shape[2:]) / CELLS))
+        self._finish(scores, result, tally_count, confidence=confidence)
+
+    def add_confidence(self, scores: Tensor, result: Result) -> None:
+        self._finish(scores, result, 0, confidence=True)  # tallies would outlast this frame
+
+    def _finish(
+        self, scores: Tensor, result: Result, tally_count: int, *, confidence: bool
+    ) -> None:
         _, classes, rows, columns = scores.shape
         # Only a run tells the scores' size. The first is never recorded, so it may upload.
         tiling = self._tiling = self._tiling or self._tile(rows, columns)
         width = self._job.frame_size.width
-        tally_count = min(TALLIES, math.ceil(rows * columns / CELLS))
         tiles = (len(tiling.band_starts) - 1) * math.ceil(width / COLUMNS)
         kernels.finish_scores[(tally_count + tiles,)](
             scores,
@@ -78,9 +86,6 @@ class FusedEnds(Ends):
             ROWS=ROWS,
             COLUMNS=COLUMNS,
         )
-
-    def add_confidence(self, scores: Tensor, result: Result) -> None:
-        self.finish(scores, result, confidence=True)
 
     def _tile(self, rows: int, columns: int) -> _Tiling:
         (width, height), corners = self._job.frame_size, self._card.align_corners

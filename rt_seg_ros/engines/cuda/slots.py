@@ -32,6 +32,7 @@ log = logging.getLogger(__name__)
 class GpuEngine(Engine):
     """`without` names optimisations to leave out."""
 
+    device: torch.device
     frames_in_flight = 2
 
     def __init__(
@@ -74,6 +75,8 @@ class GpuEngine(Engine):
 
 class CudaSlot(Slot):
     """A graph's addresses are fixed, so each slot records its own over its own buffers."""
+
+    has_two_graphs = True
 
     def __init__(
         self,

@@ -18,12 +18,16 @@ def convert(
     module: nn.Module, preprocessing: Preprocessing, size: Size, *, softmax: bool = False
 ) -> Any:
     """From NHWC uint8 to the module's output as NHWC."""
+    from openvino.frontend.pytorch.ts_decoder import TorchScriptPythonDecoder  # after `runtime`
+
     image = torch.zeros(1, 3, *size.shape)
     try:
         with warnings.catch_warnings(), torch.no_grad():
             warnings.simplefilter("ignore")  # that the trace holds only for this size
-            traced = torch.jit.trace(module, image, check_trace=False)  # type: ignore[no-untyped-call]
-            model = ov.convert_model(traced, example_input=image, input=list(image.shape))
+            # `ov.convert_model` does the same, but silences the whole process's log meanwhile.
+            decoder = TorchScriptPythonDecoder(module, example_input=image)
+            front_end = ov.frontend.FrontEndManager().load_by_framework("pytorch")
+            model = front_end.convert(front_end.load(decoder))
     except Exception as error:  # those of the module, the tracer and the converter share no base
         raise EngineError(f"its converter fails: {one_line(error)[:300]}") from error
     frame = ops.parameter([1, *size.shape, 3], np.uint8)
@@ -32,4 +36,6 @@ def convert(
         reader.replace_source_output(normalised)
     scores = model.output().get_node().input_value(0)
     scores = ops.softmax(scores, 1) if softmax else scores
-    return ov.Model([ops.transpose(scores, [0, 2, 3, 1])], [frame])
+    joined = ov.Model([ops.transpose(scores, [0, 2, 3, 1])], [frame])
+    joined.validate_nodes_and_infer_types()  # the sizes are fixed now
+    return joined

@@ -1,6 +1,7 @@
 """The graphs that TensorRT is given: its sibling for RTX cards builds them without a GPU, and
 ONNX Runtime shows that they are right."""
 
+import math
 import sys
 from importlib import import_module
 
@@ -92,6 +93,19 @@ def test_somebody_elses_graph_builds_and_runs(graph, about, precision, tmp_path,
     assert_like_reference(result, weights, FRAME, JOB.input_size, precision)
     if precision == "fp16":
         assert_builds(wrapped)
+
+
+def test_the_unsure_share_does_not_depend_on_the_confidence_with_triton(tmp_path):
+    fused_ends = pytest.importorskip("rt_seg_ros.engines.cuda.fused_ends")
+    weights = onnx_weights(tmp_path, TAKES + "(float[1,3,32,48] y) { y = Identity(x) }")
+    graph = frame_graph(network_graph(weights, JOB.input_size), weights, JOB, "fp32")
+    with simulated_gpu():
+        assert math.prod(JOB.input_size) > fused_ends.CELLS, "the kernel has several tallies"
+        engine = PlanEngine(build_plan(graph.SerializeToString()), weights.card, GPU, "fp32")
+        slot = engine.open_slots(JOB)[0]
+        for confidence in (False, True, False):
+            result = slot.run(FRAME, confidence=confidence)
+            assert_like_reference(result, weights, FRAME, JOB.input_size)
 
 
 def test_scores_that_overflow_give_no_mask(tmp_path):

@@ -13,7 +13,7 @@ from rt_seg_ros.core.safe_files import write_file
 from rt_seg_ros.engines.cuda.tensorrt.graph import frame_graph, network_graph
 from rt_seg_ros.engines.cuda.tensorrt.orders import Order
 from rt_seg_ros.engines.cuda.tensorrt.plans import PlanEngine, build_plan
-from rt_seg_ros.engines.self_check import open_checked_slots
+from rt_seg_ros.engines.self_check import SelfCheck
 from rt_seg_ros.weights.hashes import weights_hash
 
 
@@ -27,7 +27,7 @@ def fulfil(order: Order) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)  # fail now rather than after the work
         try:
             plan = build_plan(frame_graph(network, weights, job, precision).SerializeToString())
-            open_checked_slots(PlanEngine(plan, weights.card, device, precision), weights, job)
+            SelfCheck(weights).open_slots(PlanEngine(plan, weights.card, device, precision), job)
         except EngineError:
             if precision == precisions[-1]:
                 raise

@@ -10,7 +10,7 @@ from weakref import WeakKeyDictionary
 import torch
 
 from rt_seg_ros.core.errors import EngineError, SettingError, one_line
-from rt_seg_ros.engines.base import ClosedError, Engine, Job, Slot
+from rt_seg_ros.engines.base import ClosedError, Engine, Job, Serving, Slot
 from rt_seg_ros.engines.cuda.tensorrt.orders import Builder, Order
 from rt_seg_ros.engines.cuda.tensorrt.plans import PlanEngine
 from rt_seg_ros.weights.card import Weights
@@ -23,7 +23,7 @@ class TensorRtEngine(Engine):
     """A plan is built only for a size that a lane really uses, so not for the start-up check.
 
     With `wait`, such a size gets TensorRT or an error. Without, `meanwhile` serves it until the
-    plan is ready, and for good if the build fails. The name and precision say what runs.
+    plan is ready, and for good if the build fails.
     """
 
     def __init__(
@@ -44,7 +44,9 @@ class TensorRtEngine(Engine):
         self._plans: dict[Job, Future[PlanEngine]] = {}
         self._stop_gaps: WeakKeyDictionary[Slot, Job] = WeakKeyDictionary()
         self._has_started = False
-        self._report(meanwhile)
+        self._failures: dict[Job, str] = {}
+        self._on_plans: WeakKeyDictionary[Slot, Engine] = WeakKeyDictionary()
+        self.name, self.precision = meanwhile.name, meanwhile.precision
 
     def open_slots(self, job: Job) -> list[Slot]:
         must_wait, self._has_started = self._wait and self._has_started, True
@@ -60,13 +62,18 @@ class TensorRtEngine(Engine):
                 self._plans[job] = Future()
                 self._give_up(job, error)
             else:
-                self._report(engine)
+                self._on_plans.update(dict.fromkeys(slots, engine))
                 log.info("Frames of %s now run with %s", job.frame_size, engine)
                 return slots
         slots = self._meanwhile.open_slots(job)
         self._stop_gaps.update(dict.fromkeys(slots, job))
-        self._report(self._meanwhile)
         return slots
+
+    def serving(self, slot: Slot | None) -> Serving:
+        if slot and slot in self._on_plans:
+            return Serving(self._on_plans[slot])
+        job = slot and self._stop_gaps[slot]
+        return Serving(self._meanwhile, self._failures.get(job) if job else None)
 
     def is_outdated(self, slot: Slot) -> bool:
         job = self._stop_gaps.get(slot)
@@ -79,10 +86,6 @@ class TensorRtEngine(Engine):
         self._closed = True
         self._builder.close()
         self._meanwhile.close()
-
-    def _report(self, running: Engine) -> None:
-        self.name, self.precision, self.device = running.name, running.precision, running.device
-        self.frames_in_flight = running.frames_in_flight
 
     def _is_ready(self, job: Job) -> bool:
         plan = self._plans.get(job)
@@ -124,10 +127,9 @@ class TensorRtEngine(Engine):
 
     def _give_up(self, job: Job, error: Exception) -> None:
         if not (self._wait or self._closed):
-            log.warning(
-                "Not using TensorRT for frames of %s, which stay on %s: %s",
-                job.frame_size,
-                self._meanwhile,
-                one_line(error),
+            self._failures[job] = (
+                f"{self._meanwhile} serves frames of {job.frame_size} "
+                f"instead of TensorRT: {one_line(error)}"
             )
+            log.warning("Not using TensorRT: %s", self._failures[job])
         self._plans[job].set_exception(error)

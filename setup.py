@@ -45,6 +45,7 @@ setup(
     },
     install_requires=[*LISTED, *FROM_THE_PLATFORM],
     extras_require={
+        "bench": ["nncf"],
         "hub": HUB,
         "teacher": HUB,
         "test": [

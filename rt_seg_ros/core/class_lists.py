@@ -24,7 +24,7 @@ _KEYS = ("name", "color", "value", "id", "covers")
 class ClassList:
     """From YAML that was read as text. An entry's position is its default value and id."""
 
-    def __init__(self, entries: object, path: Path) -> None:
+    def __init__(self, entries: object, path: Path, fewest: int = 2) -> None:
         self.path = path
         self.is_named = isinstance(entries, str) and entries.lower() == "cityscapes"
         if self.is_named:
@@ -48,7 +48,7 @@ class ClassList:
         for count, each in enumerate(self.classes):
             self._refuse_repeat("name", each.name, [seen.name for seen in self.classes[:count]])
             self._refuse_repeat("id", each.id, [seen.id for seen in self.classes[:count]])
-        if len(self.classes) < 2:
+        if len(self.classes) < fewest:
             raise SettingError(f"{path} lists fewer than two classes; list the background too")
         self.label_set = LabelSet(str(path), {UNLABELLED: None} | meanings)
 

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 import yaml
 
@@ -84,10 +86,10 @@ def test_dino_leads_the_candidates_in_whole_patches_only_where_it_is_on_disk(mon
     assert not any(side % 14 for size in dino.sizes for side in size)
 
 
-def test_one_stray_pixel_of_an_absent_class_does_not_decide(tmp_path):
+def test_one_stray_pixel_of_an_absent_class_does_not_decide(tmp_path, capsys):
     """The better model calls one pixel weed, which is nowhere labelled; the other blurs edges."""
-    data = color_data_set(tmp_path / "data", count=1, relabel=lambda mask: mask % 2)
-    rgb, channels = color_frame(0)
+    data = color_data_set(tmp_path / "data", count=1, relabel=lambda mask: mask % 2, block=2)
+    rgb, channels = color_frame(0, 2)
     rgb[channels == 2] = (230, 30, 30)
     rgb[0, 0] = (30, 30, 230)
     write_image(data / "images/0.png", rgb)
@@ -96,3 +98,5 @@ def test_one_stray_pixel_of_an_absent_class_does_not_decide(tmp_path):
     options = ["--weights", worse, "--weights", better, "--no-bundled", "--budget-ms=1e4"]
     assert run_verb("tune", data, "--out", data / "p.yaml", *options) == 0
     assert parameters(data / "p.yaml")["weights"] == str(better)
+    blurred, sharp = map(float, re.findall(r"fp32 +1 +([\d.]+)", capsys.readouterr().out))
+    assert 200 / 3 < blurred < sharp  # with weed in the mean, the better one would have two thirds

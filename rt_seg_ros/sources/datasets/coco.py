@@ -189,7 +189,11 @@ def _categories(document: Any) -> dict[str, str]:
         is_top = category.get("supercategory") == "none"
         return is_top and category["name"] in parents and str(category["id"]) not in used
 
-    return {str(each["id"]): str(each["name"]) for each in categories if not is_only_a_parent(each)}
+    return {
+        str(each["id"]): str(each["name"] or "")
+        for each in categories
+        if not is_only_a_parent(each)
+    }
 
 
 def _check_references(document: Any, categories: dict[str, str]) -> None:

@@ -53,7 +53,7 @@ def plain(name: str) -> str:
 def label_set_of(names: Mapping[int, str], root: Path, *, respell: bool = False) -> LabelSet:
     """Our classes keep their ids and the others count on, unless classes.yaml says else."""
     listed = read_class_file(root).get("classes")
-    classes = ClassList(listed, root / CLASS_FILE).classes if listed else ROAD_SCENE
+    classes = ClassList(listed, root / CLASS_FILE, fewest=1).classes if listed else ROAD_SCENE
     known = {plain(each.name): each for each in classes}
     meanings: dict[int, SegmentClass | None] = {UNLABELLED: None}
     for value, name in names.items():

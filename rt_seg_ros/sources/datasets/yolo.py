@@ -38,9 +38,8 @@ log = logging.getLogger(__name__)
 
 def is_export(root: Path) -> bool:
     patterns = (*_APART, *_BESIDE) if _description(root) or _name_file(root) else _APART
-    return any(
-        _lists_objects(p) for each in patterns for p in islice(root.glob(each), _FILES_OPENED)
-    )
+    texts = (filter(_has_content, root.glob(each)) for each in patterns)
+    return any(_lists_objects(path) for each in texts for path in islice(each, _FILES_OPENED))
 
 
 def read_export(root: Path) -> Contents:
@@ -89,8 +88,12 @@ def read_export(root: Path) -> Contents:
     return contents
 
 
+def _has_content(path: Path) -> bool:
+    return path.is_file() and path.stat().st_size > 0
+
+
 def _lists_objects(path: Path) -> bool:
-    return path.is_file() and bool(_OBJECT.search(path.read_bytes()[:1000].replace(b"\0", b"")))
+    return _has_content(path) and bool(_OBJECT.search(path.read_bytes()[:1000].replace(b"\0", b"")))
 
 
 def _description(root: Path) -> Path | None:

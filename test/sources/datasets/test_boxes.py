@@ -111,6 +111,8 @@ def test_a_set_may_have_one_class_and_say_that_all_is_boxed(tmp_path):
     write(tmp_path, {"classes.yaml": "all_boxed: True"})
     assert opened(tmp_path).all_boxed
     assert opened(tmp_path).load().boxes == [[Box(254, 0, 0, 100, 50)], []]
+    write(tmp_path, {"classes.yaml": "classes: [{name: obstacle, id: 30}]"})
+    assert opened(tmp_path).load().boxes[0][0].class_id == 30
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,7 @@ LISTED = [
     if line and not line.startswith(("#", "-r", "numpy"))  # its cap is for ROS's binaries
 ]
 FROM_THE_PLATFORM = ["numpy>=1.21", "opencv-python-headless>=4.5.4", "torch>=2.3"]  # beside ROS
+BENCH = ["nncf"]  # for a rival in `bench`
 HUB = ["transformers>=4.40"]
 ON_PC = "platform_machine == 'x86_64'"
 
@@ -45,10 +46,11 @@ setup(
     },
     install_requires=[*LISTED, *FROM_THE_PLATFORM],
     extras_require={
-        "bench": ["nncf"],
+        "bench": BENCH,
         "hub": HUB,
         "teacher": HUB,
         "test": [
+            *BENCH,
             *HUB,
             "cityscapesscripts",
             "mypy==2.5.*",

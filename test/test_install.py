@@ -7,6 +7,7 @@ from importlib.metadata import packages_distributions
 from pathlib import Path
 
 import pytest
+from packaging.requirements import Requirement
 
 from rt_seg_ros.core.folders import config_folder
 from rt_seg_ros.core.optional import importing_optional
@@ -91,3 +92,23 @@ def test_a_broken_library_counts_as_missing_and_what_trips_it_is_hidden(tmp_path
     with importing_optional(hiding="too_old"):
         __import__("trips")
     assert __import__("too_old")
+
+
+def test_the_pages_install_from_the_lists_and_the_lists_spare_ross_numpy():
+    """A line that named its own libraries would fall behind, and bring numpy 2."""
+    page = (ROOT / "docs/install.md").read_text()
+    lines = re.findall(r"^\|.*\| `(pip install .*)` \|$", page, re.M)
+    assert len(lines) == 4
+    assert all((ROOT / line.partition(" -r ")[2]).is_file() for line in lines)
+    listed = [
+        each for path in ROOT.glob("requirements*.txt") for each in path.read_text().splitlines()
+    ]
+    wanted = [Requirement(each) for each in listed if not each.startswith(("#", "-r"))]
+    by_name = {each.name: each for each in wanted}
+    assert len(by_name) == len(wanted)
+    assert not by_name.keys() & {"torch", "opencv-python", "opencv-python-headless"}
+    assert "0.58.0" not in by_name["numba"].specifier  # it cannot be imported beside numpy 1.21
+    numpy = by_name["numpy"]
+    assert list(numpy.specifier.filter(["1.21.5", "1.26.4", "2.0"])) == ["1.21.5", "1.26.4"]
+    capped = [numpy.marker.evaluate({"python_version": each}) for each in ("3.10", "3.12", "3.14")]
+    assert capped == [True, True, False]  # Humble, Jazzy and Lyrical

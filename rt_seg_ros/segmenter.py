@@ -9,7 +9,6 @@ from weakref import WeakSet
 
 import cv2
 import numpy as np
-import torch
 
 from rt_seg_ros.core.arrays import Floats, Rgb
 from rt_seg_ros.core.errors import SettingError
@@ -20,6 +19,7 @@ from rt_seg_ros.engines.lane import Lane
 from rt_seg_ros.engines.selection import candidates
 from rt_seg_ros.engines.self_check import trial_job
 from rt_seg_ros.images.pixels import Samples
+from rt_seg_ros.weights.card import OnnxWeights
 from rt_seg_ros.weights.input_sizes import InputSizes
 from rt_seg_ros.weights.loading import choose_weights
 
@@ -47,8 +47,9 @@ class Segmenter:
         *,
         wait_for_builds: bool = True,
     ) -> None:
-        limit_threads(threads)
-        loaded = choose_weights(model, weights)
+        limit_threads(threads, in_torch=False)
+        loaded = choose_weights(model, weights, threads=threads)
+        limit_threads(threads, in_torch=not isinstance(loaded, OnnxWeights))
         self.card = loaded.card
         self.classes = loaded.card.classes
         self.input_size_for = InputSizes(loaded.card, input_size)
@@ -131,10 +132,13 @@ def _oldest(pending: "deque[Future[Segmentation]]") -> Segmentation:
     return result
 
 
-def limit_threads(threads: int) -> None:
+def limit_threads(threads: int, *, in_torch: bool = True) -> None:
     cores = len(os.sched_getaffinity(0))
     if not isinstance(threads, int) or threads < 0:
         raise SettingError(f"threads is {threads!r}; valid values: 1 to {cores}, or 0 for all")
     if threads:
-        torch.set_num_threads(min(threads, cores))
         cv2.setNumThreads(min(threads, cores))
+    if threads and in_torch:
+        import torch
+
+        torch.set_num_threads(min(threads, cores))

@@ -29,12 +29,10 @@ def write_baselines(
     plain = Baseline(file, input_size, mean, std, device, threads)
     if device != "cpu":
         return {PlainPyTorch: plain, CompiledPyTorch: plain}
-    if missing := [
-        name for name in ("onnxscript", "onnxruntime", "openvino") if not find_spec(name)
-    ]:
+    if missing := [name for name in ("onnx", "onnxruntime", "openvino") if not find_spec(name)]:
         log.warning("Leaving out the deployed graphs; install %s for them", ", ".join(missing))
         return {PlainPyTorch: plain}
-    from rt_seg_ros.weights.onnx.writing import Layout, write_graph
+    from rt_seg_ros.engines.onnx.writing import Layout, write_graph
 
     channels = tuple(replace(each, id=n) for n, each in enumerate(card.classes))  # saves a look-up
     graph = plain._replace(file=folder / "deployed.onnx")

@@ -26,7 +26,7 @@ def run(arguments: Namespace) -> None:
     from rt_seg_ros.deploy.calibration import calibrate
     from rt_seg_ros.sources.footage import spread_sample
     from rt_seg_ros.sources.opening import open_footage
-    from rt_seg_ros.weights.card import OnnxWeights
+    from rt_seg_ros.weights.card import HubCard, OnnxWeights
     from rt_seg_ros.weights.input_sizes import InputSizes
     from rt_seg_ros.weights.loading import choose_weights
     from rt_seg_ros.weights.native import save_weights
@@ -38,6 +38,10 @@ def run(arguments: Namespace) -> None:
     weights = choose_weights(arguments.model, arguments.weights)
     if isinstance(weights, OnnxWeights):
         raise SettingError("an ONNX file runs as it was written; quantise it with its own tools")
+    if isinstance(weights.card, HubCard):
+        raise SettingError("a model of transformers has no int8 form; run it in fp32 or bf16")
+    if weights.card.model == "dino":
+        raise SettingError("dino needs no calibration, and runs in int8 as it is")
     weights = weights.without_training_heads()
     arguments.out.parent.mkdir(parents=True, exist_ok=True)  # fail now rather than after the work
 

@@ -34,7 +34,6 @@ def run(arguments: Namespace) -> None:
     from rt_seg_ros.core.label_sets import LabelSet
     from rt_seg_ros.core.settings import MASK_TOPIC
     from rt_seg_ros.evaluation.as_the_node import masks_as_the_node
-    from rt_seg_ros.evaluation.offline_crf import CrfSegmenter
     from rt_seg_ros.images.overlays import overlay
     from rt_seg_ros.images.view import View
     from rt_seg_ros.segmenter import Segmenter
@@ -57,6 +56,8 @@ def run(arguments: Namespace) -> None:
         other_outputs=[arguments.bag_out] if arguments.bag_out else [],
     )
     settings = options.model_settings(arguments)
+    if arguments.crf:  # it needs torch, which an ONNX file does not
+        from rt_seg_ros.evaluation.offline_crf import CrfSegmenter
     segmenter = CrfSegmenter(settings) if arguments.crf else Segmenter(*settings)
     label_set = LabelSet.of(segmenter.classes)
     engines: dict[str, None] = {}  # in the order in which they ran

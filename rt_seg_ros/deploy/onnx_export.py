@@ -3,18 +3,16 @@
 import tempfile
 from pathlib import Path
 
-import cv2
 import yaml
 
 from rt_seg_ros.core.class_lists import as_entries
 from rt_seg_ros.core.errors import EngineError
 from rt_seg_ros.engines.devices import CPU
-from rt_seg_ros.engines.onnx import OnnxEngine
-from rt_seg_ros.engines.self_check import check_engine
-from rt_seg_ros.sources.rendered import RenderedDrive
+from rt_seg_ros.engines.onnx.on_runtime import OnnxEngine
+from rt_seg_ros.engines.onnx.writing import Layout, write_graph
+from rt_seg_ros.engines.self_check import check_engine, street
 from rt_seg_ros.weights.card import Card, Weights
 from rt_seg_ros.weights.onnx.file import DESCRIPTION_VERSION, read_onnx
-from rt_seg_ros.weights.onnx.writing import Layout, write_graph
 
 
 def export(weights: Weights, layout: Layout, path: Path) -> None:
@@ -27,9 +25,10 @@ def export(weights: Weights, layout: Layout, path: Path) -> None:
             _description(weights.card, layout), sort_keys=False, default_flow_style=None
         )
         trial.with_suffix(".yaml").write_text(description)
-        street = cv2.resize(RenderedDrive().frame(0), layout.size)
         try:
-            check_engine(OnnxEngine(read_onnx(trial), CPU), weights, street, layout.size)
+            check_engine(
+                OnnxEngine(read_onnx(trial), CPU), weights, street(layout.size), layout.size
+            )
         except EngineError as error:
             raise EngineError(f"{path} was not kept: {error}; try another torch") from error
         trial.with_suffix(".yaml").replace(path.with_suffix(".yaml"))

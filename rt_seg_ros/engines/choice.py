@@ -4,11 +4,13 @@ import logging
 import math
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from rt_seg_ros.core.errors import EngineError, SettingError, one_line
+from rt_seg_ros.core.optional import importing_optional
 from rt_seg_ros.engines.base import (
     ClosedEngine,
     ClosedError,
@@ -31,6 +33,17 @@ log = logging.getLogger(__name__)
 class Candidate(NamedTuple):
     label: str
     build: Callable[[], Engine]
+
+
+@contextmanager
+def importing_openvino() -> Iterator[None]:
+    try:
+        with importing_optional():
+            yield
+    except ImportError as error:
+        raise EngineError(
+            f"openvino cannot be imported ({error}); docs/install.md adds it"
+        ) from error
 
 
 class _Setback(NamedTuple):

@@ -1,6 +1,7 @@
 """From the `device` setting to a device, and what this machine's processor can do."""
 
 import logging
+import os
 import re
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -57,7 +58,18 @@ def choose_device(device: str) -> "torch.device":
 
 
 def has_bf16() -> bool:
-    return "avx512_bf16" in Path("/proc/cpuinfo").read_text()
+    return _has("avx512_bf16", allowed_by="16|AMX")
+
+
+def has_vnni() -> bool:
+    """Whether products of bytes are summed in 32 bits, so that weights may use all 8."""
+    return _has("vnni", allowed_by="VNNI|16|AMX")
+
+
+def _has(flag: str, *, allowed_by: str) -> bool:
+    limit = os.environ.get("ONEDNN_MAX_CPU_ISA") or "ALL"  # which OpenVINO obeys
+    is_allowed = re.search(f"ALL|DEFAULT|{allowed_by}", limit.upper())
+    return bool(is_allowed) and flag in Path("/proc/cpuinfo").read_text()
 
 
 def unusable_card_fix(root: Path = Path("/")) -> str | None:

@@ -25,7 +25,7 @@ def rounding_points(graph: fx.Graph, ranges: Int8Ranges) -> dict[fx.Node, tuple[
     groups: list[tuple[set[fx.Node], float, float]] = []
     for node in graph.nodes:
         if node.op == "call_module" and node.target in ranges:
-            members, (low, high) = _producers(node.all_input_nodes[0]), ranges[node.target]
+            members, (low, high) = producers(node.all_input_nodes[0]), ranges[node.target]
             for group in [group for group in groups if group[0] & members]:
                 groups.remove(group)
                 members, low, high = members | group[0], min(low, group[1]), max(high, group[2])
@@ -33,14 +33,14 @@ def rounding_points(graph: fx.Graph, ranges: Int8Ranges) -> dict[fx.Node, tuple[
     return {node: (low, high) for members, low, high in groups for node in members}
 
 
-def _producers(node: fx.Node) -> set[fx.Node]:
+def producers(node: fx.Node) -> set[fx.Node]:
     """Looks through the operations that only move values."""
     if node.target is torch.cat:
-        return set().union(*map(_producers, node.all_input_nodes))
+        return set().union(*map(producers, node.all_input_nodes))
     resizes = node.target is F.interpolate and node.kwargs["mode"] == "nearest"
     passes = node.op == "call_module" and isinstance(
         node.graph.owning_module.get_submodule(str(node.target)),  # type: ignore[union-attr]
         nn.Identity | nn.MaxPool2d,
     )
     moves = resizes or passes or node.target is shuffle_channels
-    return _producers(node.all_input_nodes[0]) if moves else {node}
+    return producers(node.all_input_nodes[0]) if moves else {node}

@@ -1,22 +1,21 @@
-"""Which engines the settings allow, the fastest first. An explicit setting is never given up."""
+"""Which engines the settings allow, the fastest first. An explicit setting is never given up.
+
+Each engine's module is imported only when it is wanted, so that an ONNX file needs no torch.
+"""
 
 import logging
 import platform
 from collections.abc import Iterator
 from functools import partial
 
-from rt_seg_ros.core.errors import EngineError, SettingError
-from rt_seg_ros.core.optional import importing_optional
+from rt_seg_ros.core.errors import SettingError
 from rt_seg_ros.engines.base import Engine
-from rt_seg_ros.engines.choice import Candidate
-from rt_seg_ros.engines.cuda.candidates import gpu_candidates
-from rt_seg_ros.engines.devices import CPU, choose_device, has_bf16, wished_device
-from rt_seg_ros.engines.onnx_race import fastest_first
-from rt_seg_ros.engines.pytorch import TorchEngine
-from rt_seg_ros.weights.card import OnnxWeights, Weights
+from rt_seg_ros.engines.choice import Candidate, importing_openvino
+from rt_seg_ros.engines.devices import choose_device, has_bf16
+from rt_seg_ros.weights.card import HubCard, OnnxWeights, Weights
 
 ENGINES = ("auto", "pytorch", "openvino", "onnxruntime", "tensorrt")
-PRECISIONS = ("auto", "fp32", "fp16", "int8")
+PRECISIONS = ("auto", "fp32", "fp16", "int8", "bf16")
 _ADD_RANGES = "add them with `rt-seg calibrate MY_BAG --weights WEIGHTS --out fast.safetensors`"
 
 log = logging.getLogger(__name__)
@@ -34,7 +33,9 @@ def candidates(
     SettingError.unless_one_of("engine", engine, ENGINES)
     SettingError.unless_one_of("precision", precision, PRECISIONS)
     if isinstance(weights, OnnxWeights) and engine != "tensorrt":
-        return list(_for_onnx_file(weights, engine, device, precision, threads))
+        from rt_seg_ros.engines.onnx.candidates import onnx_candidates
+
+        return list(onnx_candidates(weights, engine, device, precision, threads))
     if engine == "onnxruntime":
         raise SettingError(
             "engine onnxruntime runs only ONNX files; write one with `rt-seg export`, "
@@ -42,17 +43,19 @@ def candidates(
         )
     if device == "auto" and engine == "tensorrt":
         device = "cuda"
-    elif device == "auto" and (engine == "openvino" or precision == "int8"):
+    elif device == "auto" and (engine == "openvino" or precision in ("int8", "bf16")):
         device = "cpu"
     chosen = choose_device(device)
     on_gpu = chosen.type == "cuda"
     engines = ("auto", "pytorch", "tensorrt" if on_gpu else "openvino")
     SettingError.unless_one_of(f"engine on {chosen.type}", engine, engines)
-    precisions = ("auto", "fp32", "fp16" if on_gpu else "int8")
+    precisions = ["auto", "fp32", *(["fp16"] if on_gpu else ["int8"] + ["bf16"] * has_bf16())]
     SettingError.unless_one_of(f"precision on {chosen.type}", precision, precisions)
-    found = (
-        gpu_candidates(weights, engine, chosen, precision, wait=wait_for_builds) if on_gpu else []
-    )
+    found = []
+    if on_gpu:
+        from rt_seg_ros.engines.cuda.candidates import gpu_candidates
+
+        found += gpu_candidates(weights, engine, chosen, precision, wait=wait_for_builds)
     if not on_gpu or (device == "auto" and precision != "fp16"):
         found += _on_cpu(weights, engine, precision, threads, is_first=not on_gpu)
     return found
@@ -61,71 +64,39 @@ def candidates(
 def _on_cpu(
     weights: Weights, engine: str, precision: str, threads: int, *, is_first: bool
 ) -> Iterator[Candidate]:
+    from rt_seg_ros.engines.pytorch import TorchEngine
+
     if engine == "pytorch":
         SettingError.unless_one_of("precision of pytorch on cpu", precision, ("auto", "fp32"))
     else:
-        # On ARM, OpenVINO only simulates int8: it is fp32 plus the rounding.
-        int8_pays = precision == "auto" and platform.machine() == "x86_64"
-        if weights.card.int8_ranges and (precision == "int8" or int8_pays):
-            yield Candidate("OpenVINO in int8", partial(_openvino, weights, "int8", threads))
-        elif precision == "int8":
-            raise SettingError(
-                f"precision is int8, but these weights carry no ranges; {_ADD_RANGES}"
-            )
-        elif int8_pays and is_first:
-            log.warning(
-                "Running in fp32: these weights carry no int8 ranges. "
-                "For about twice the speed, %s",
-                _ADD_RANGES,
-            )
-        if precision != "int8":
-            yield Candidate("OpenVINO in fp32", partial(_openvino, weights, "fp32", threads))
-    if engine != "openvino" and precision != "int8":
+        for each in _openvino_precisions(weights, precision, is_first=is_first):
+            yield Candidate(f"OpenVINO in {each}", partial(_openvino, weights, each, threads))
+    if engine != "openvino" and precision in ("auto", "fp32"):
         yield Candidate("PyTorch in fp32", partial(TorchEngine, weights))
 
 
-def _openvino(weights: Weights, precision: str, threads: int) -> Engine:
-    try:
-        with importing_optional():
-            from rt_seg_ros.engines.openvino.engine import OpenVinoEngine
-            from rt_seg_ros.engines.openvino.onnx import OpenVinoOnnxEngine
-    except ImportError as error:
-        raise EngineError(
-            f"openvino cannot be imported ({error}); docs/install.md adds it"
-        ) from error
-    kind = OpenVinoOnnxEngine if isinstance(weights, OnnxWeights) else OpenVinoEngine
-    return kind(weights, precision, threads, cached=True)
-
-
-def _for_onnx_file(
-    weights: OnnxWeights, engine: str, device: str, precision: str, threads: int
-) -> Iterator[Candidate]:
-    from rt_seg_ros.engines.onnx import OnnxEngine, has_cuda_provider, precision_of
-
-    engines, own = ("auto", "onnxruntime", "openvino", "tensorrt"), precision_of(weights.network)
-    SettingError.unless_one_of("engine for an ONNX file", engine, engines)
-    SettingError.unless_one_of(
-        "precision of this ONNX file, except on engine tensorrt,", precision, ("auto", own)
-    )
-    if engine == "openvino":
-        SettingError.unless_one_of("device of openvino", device, ("auto", "cpu"))
-    has_cuda = has_cuda_provider()
-    chosen = wished_device("cpu" if engine == "openvino" else device)
-    on_gpu = chosen.type == "cuda" and has_cuda
-    if on_gpu:
-        yield Candidate("ONNX Runtime with CUDA", partial(OnnxEngine, weights, chosen, threads))
-    if device not in ("auto", "cpu"):
-        if on_gpu:
-            return
-        raise SettingError(
-            f"this ONNX Runtime cannot run on device {device}; set engine to tensorrt, "
-            "or replace onnxruntime with onnxruntime-gpu"
+def _openvino_precisions(weights: Weights, precision: str, *, is_first: bool) -> list[str]:
+    card, is_foreign = weights.card, isinstance(weights.card, HubCard)
+    is_dino = card.model == "dino"  # its engine measures its own ranges
+    if precision == "int8" and is_foreign:
+        raise SettingError("a model of transformers has no int8 form; set precision to auto")
+    if precision == "int8" and not (card.int8_ranges or is_dino):
+        raise SettingError(f"precision is int8, but these weights carry no ranges; {_ADD_RANGES}")
+    if precision != "auto":
+        return [precision]
+    if platform.machine() != "x86_64" or is_foreign:  # on ARM, OpenVINO only simulates int8
+        return ["fp32"]
+    if is_dino or card.int8_ranges:
+        return ["int8", "bf16", "fp32"] if is_dino and has_bf16() else ["int8", "fp32"]
+    if is_first:
+        log.warning(
+            "Running in fp32: these weights carry no int8 ranges. For about twice the speed, %s",
+            _ADD_RANGES,
         )
-    runtime = Candidate("ONNX Runtime on the CPU", partial(OnnxEngine, weights, CPU))
-    precisions = [own, "bf16"] if (precision, own) == ("auto", "fp32") and has_bf16() else [own]
-    openvino = [
-        Candidate(f"OpenVINO in {each}", partial(_openvino, weights, each, threads))
-        for each in precisions
-    ]
-    found = {"auto": [runtime, *openvino], "onnxruntime": [runtime], "openvino": openvino}[engine]
-    yield from found if on_gpu or len(found) == 1 else fastest_first(weights, found)
+    return ["fp32"]
+
+
+def _openvino(weights: Weights, precision: str, threads: int) -> Engine:
+    with importing_openvino():
+        from rt_seg_ros.engines.openvino.engine import OpenVinoEngine
+    return OpenVinoEngine(weights, precision, threads, cached=True)

@@ -19,6 +19,7 @@ from rt_seg_ros.engines.base import (
     SMALLEST_PROBABILITY,
     Engine,
     Job,
+    NotFiniteError,
     Segmentation,
     Slot,
 )
@@ -83,6 +84,8 @@ class SelfCheck:
             unsure_shares.append(result.unsure_share or 0)
         if max(unsure_shares) - min(unsure_shares) > _MAX_UNSURE_CHANGE:
             raise DisagreementError("its share of unsure cells changes between runs of one frame")
+        if isinstance(self._weights, OnnxWeights):
+            self._weights.onnx.graph.close()  # an engine that uses the session keeps it
         return slots
 
     def _reference(self, rgb: Rgb, input_size: Size) -> Floats:
@@ -101,9 +104,17 @@ def _rendered_street() -> Rgb:
 
 def _reference_planes(weights: Weights, rgb: Rgb, input_size: Size) -> Floats:
     """The logits, as channels x rows x columns."""
-    from rt_seg_ros.engines.reference import head_logits
+    if not isinstance(weights, OnnxWeights):
+        from rt_seg_ros.engines.reference import head_logits
 
-    return head_logits(weights, rgb, input_size)[0].cpu().numpy()
+        return head_logits(weights, rgb, input_size)[0].cpu().numpy()
+    preprocessing = weights.card.preprocessing
+    planes = resample(rgb.transpose(2, 0, 1), input_size, align_corners=preprocessing.align_corners)
+    mean, std = np.array([preprocessing.mean, preprocessing.std], np.float32)[..., None, None]
+    logits = weights.onnx.logits(((planes - mean) / std).transpose(1, 2, 0))
+    if not np.isfinite(logits).all():
+        raise NotFiniteError
+    return np.ascontiguousarray(logits.transpose(2, 0, 1))
 
 
 def _results(slots: list[Slot], rgb: Rgb) -> Iterator[Segmentation]:

@@ -5,7 +5,7 @@ Its features carry over from one camera to another, so the head learns from few 
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import torch
 from torch import Tensor, nn
@@ -15,6 +15,10 @@ from rt_seg_ros.models.blocks import ConvBN, Head, Network, resize
 
 PATCH = 14
 _HEAD_WIDTH = 64  # channels of one attention head
+
+
+def whole_patches(sides: Sequence[int]) -> list[int]:
+    return [max(1, round(int(side) / PATCH)) for side in sides]
 
 
 class Block(nn.Module):
@@ -44,21 +48,24 @@ class DinoV2(nn.Module):
         self.extra_tokens = nn.Parameter(torch.zeros(1, 1 + registers, width))
         self.blocks = nn.ModuleList(Block(width, heads, hidden_width) for _ in range(depth))
         self.norm = nn.LayerNorm(width, 1e-6)
+        self.chosen_layers = (depth * 3 // 4, depth)
 
     def forward(self, image: Tensor) -> Tensor:
-        rows, columns = (max(1, round(int(side) / PATCH)) for side in image.shape[2:])
+        rows, columns = whole_patches(image.shape[2:])
         if tuple(map(int, image.shape[2:])) != (rows * PATCH, columns * PATCH):
             image = F.interpolate(image, (rows * PATCH, columns * PATCH), mode="bilinear")
-        cells = self.patches(image) + self._positions(rows, columns).to(image.dtype)
+        cells = self.patches(image) + self.positions_for(rows, columns).to(image.dtype)
         extra = self.extra_tokens.expand(image.shape[0], -1, -1)
         layers = [torch.cat([extra, cells.flatten(2).transpose(1, 2)], 1)]
         for block in self.blocks:
             layers.append(block(layers[-1]))
-        chosen = [self.norm(layers[n]) for n in (len(self.blocks) * 3 // 4, -1)]
+        chosen = [self.norm(layers[n]) for n in self.chosen_layers]
         features = torch.cat(chosen, 2)[:, extra.shape[1] :]
         return features.unflatten(1, (rows, columns)).permute(0, 3, 1, 2)
 
-    def _positions(self, rows: int, columns: int) -> Tensor:
+    def positions_for(self, rows: int, columns: int) -> Tensor:
+        if tuple(map(int, self.positions.shape[2:])) == (rows, columns):
+            return self.positions
         has_registers = self.extra_tokens.shape[1] > 1  # those forms were trained so
         return F.interpolate(
             self.positions.float(), (rows, columns), mode="bicubic", antialias=has_registers

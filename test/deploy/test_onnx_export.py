@@ -1,11 +1,17 @@
+import subprocess
+import sys
+from collections import Counter
+
+import cv2
 import pytest
 
-from onnx_support import network
+from onnx_support import network, onnx
 from rt_seg_ros import Segmenter
 from rt_seg_ros.core.errors import EngineError
 from rt_seg_ros.core.sizes import Size
 from rt_seg_ros.deploy import onnx_export
 from rt_seg_ros.engines.reference import reference_mask
+from rt_seg_ros.weights.onnx.runtime import ort
 from support import run_verb
 
 
@@ -21,6 +27,43 @@ def test_an_exported_file_comes_back_whole_and_is_not_overwritten(
     ).mean() > 0.997
     assert run_verb(*export) == 1
     assert "add --overwrite" in capsys.readouterr().err
+
+
+@pytest.fixture(scope="module")
+def int8_file(tmp_path_factory):
+    path = tmp_path_factory.mktemp("export") / "int8.onnx"
+    assert run_verb("export", "--input-size=384x216", "--precision=int8", "--out", path) == 0
+    return path
+
+
+@pytest.mark.parametrize("engine", ["onnxruntime", "openvino"])
+def test_the_int8_file_agrees_with_the_int8_engine(engine, int8_file, street):
+    usual = Segmenter(input_size=(384, 216), precision="int8")
+    exported = Segmenter(weights=int8_file, device="cpu", engine=engine)
+    assert exported.engine.precision == "int8"
+    assert (exported(street).mask == usual(street).mask).mean() > 0.985
+
+
+def test_onnx_runtime_multiplies_bytes_in_most_of_its_convolutions(int8_file, tmp_path):
+    options = ort.SessionOptions()
+    options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_ENABLE_EXTENDED
+    options.optimized_model_filepath = str(tmp_path / "run.onnx")
+    ort.InferenceSession(int8_file, options, ["CPUExecutionProvider"])
+    kinds = Counter(node.op_type for node in onnx.load(tmp_path / "run.onnx").graph.node)
+    assert kinds["QLinearConv"] > 3 * (kinds["Conv"] + kinds["FusedConv"])
+
+
+def test_the_file_runs_and_is_checked_without_importing_torch(int8_file, street, tmp_path):
+    cv2.imwrite(str(tmp_path / "frame.png"), street[..., ::-1])
+    code = f"""
+import sys
+from rt_seg_ros.cli.main import main
+status = main(["segment", "frame.png", "--out=out", "--threads=1", "--weights={int8_file}"])
+print(status, "torch" in sys.modules)"""
+    done = subprocess.run(
+        [sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True, check=True
+    )
+    assert done.stdout.endswith("0 False\n")
 
 
 def test_a_wrong_export_is_not_kept(weights, tmp_path, monkeypatch):

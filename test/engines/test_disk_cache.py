@@ -16,7 +16,7 @@ def folder(tmp_path, monkeypatch):
 def test_a_second_start_neither_builds_a_graph_nor_runs_the_reference(street, monkeypatch):
     settings = {"input_size": (96, 64), "device": "cpu", "precision": "int8"}
     first = Segmenter(**settings)(street).mask
-    monkeypatch.delattr(engine, "build_model")
+    monkeypatch.delattr(engine, "frame_model")
     monkeypatch.delattr(reference, "head_logits")
     np.testing.assert_array_equal(Segmenter(**settings)(street).mask, first)
 

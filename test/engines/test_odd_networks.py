@@ -69,3 +69,16 @@ def test_a_gpu_takes_them_too(name, monkeypatch):
     with simulated_gpu():
         engine = run_with(ODDITIES[name], monkeypatch)
     assert (engine.device.type, engine.precision) == ("cuda", "fp16")
+
+
+@pytest.mark.parametrize("kind", ["Segformer", "Mask2Former"])
+def test_models_of_transformers_run_on_openvino_and_a_gpu(kind, tmp_path, monkeypatch):
+    from hub_support import small_model
+
+    small_model(kind, tmp_path / kind)
+    settings = {"weights": tmp_path / kind, "input_size": (96, 64), "precision": "fp32"}
+    assert Segmenter(**settings, device="cpu").engine.name == "OpenVINO on the CPU"
+    if kind == "Segformer":
+        monkeypatch.setitem(sys.modules, "triton", None)
+        with simulated_gpu():
+            assert Segmenter(**settings).engine.device.type == "cuda"

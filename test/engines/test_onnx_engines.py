@@ -4,14 +4,14 @@ import time
 
 import numpy as np
 import pytest
-import torch
 
 from onnx_support import network
 from rt_seg_ros import Segmenter
 from rt_seg_ros.core.errors import EngineError, SettingError
 from rt_seg_ros.engines.choice import Candidate
-from rt_seg_ros.engines.onnx import OnnxEngine
-from rt_seg_ros.engines.onnx_race import fastest_first
+from rt_seg_ros.engines.devices import CPU
+from rt_seg_ros.engines.onnx.on_runtime import OnnxEngine
+from rt_seg_ros.engines.onnx.race import fastest_first
 from rt_seg_ros.weights.loading import load_weights
 
 NOISE = np.random.default_rng(0).integers(256, size=(32, 48, 3), dtype=np.uint8)
@@ -82,7 +82,7 @@ def test_the_race_drops_what_fails_or_changes_the_mask_and_is_run_once(tmp_path,
                 slot.load = lambda rgb: (load(spoil(rgb)), now.insert(0, now[0] + seconds))
                 return [slot]
 
-        return Candidate(label, lambda: Timed(weights, torch.device("cpu")))
+        return Candidate(label, lambda: Timed(weights, CPU))
 
     field = [
         runner("slow", 0.09),

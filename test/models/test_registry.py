@@ -13,7 +13,6 @@ from rt_seg_ros.core.classes import CAMVID
 from rt_seg_ros.core.errors import SettingError
 from rt_seg_ros.core.sizes import Size
 from rt_seg_ros.deploy.ranges import measure_ranges
-from rt_seg_ros.engines.pytorch import TorchEngine
 from rt_seg_ros.engines.reference import network_input, reference_mask
 from rt_seg_ros.engines.self_check import check_engine
 from rt_seg_ros.models.registry import MODELS, build_network
@@ -74,8 +73,6 @@ def test_a_few_steps_fit_one_frame(fitted):
 
 @pytest.mark.parametrize("build", ENGINES)
 def test_each_engine_matches_the_reference_at_odd_and_tiny_sizes(fitted, build):
-    if fitted.card.model == "dino" and build is not TorchEngine:
-        pytest.skip("the engines are learning dino")
     engine = build(fitted)
     check_engine(engine, fitted, ODD_FRAME, ODD_SIZE)
     check_engine(engine, fitted, FRAME[:1, :1], InputSizes(fitted.card, None)(Size(1, 1)))

@@ -43,7 +43,7 @@ def _without_tensorrt(
     weights: Weights, device: torch.device, precisions: tuple[str, ...]
 ) -> Iterator[Candidate]:
     if isinstance(weights, OnnxWeights):
-        from rt_seg_ros.engines.onnx import OnnxEngine, has_cuda_provider
+        from rt_seg_ros.engines.onnx.on_runtime import OnnxEngine, has_cuda_provider
 
         for each in [Device("cuda", device.index)] * has_cuda_provider() + [CPU]:
             yield Candidate(f"ONNX Runtime on {each}", partial(OnnxEngine, weights, each))

@@ -7,12 +7,16 @@ from io import BytesIO
 from typing import Any
 from weakref import WeakValueDictionary
 
+import numpy as np
+
 from rt_seg_ros.core.sizes import Size
 from rt_seg_ros.engines.base import Engine, Job, Slot
 from rt_seg_ros.engines.cpu import CpuSlot
 from rt_seg_ros.engines.disk_cache import DiskCache
-from rt_seg_ros.engines.openvino.runtime import CORE
-from rt_seg_ros.weights.card import Card, Weights
+from rt_seg_ros.engines.openvino.runtime import CORE, ops, ov
+from rt_seg_ros.weights.card import Card, Preprocessing, Weights
+
+Node = Any  # an OpenVINO operation
 
 
 def settings(precision: str, threads: int) -> dict[str, object]:
@@ -25,6 +29,33 @@ def settings(precision: str, threads: int) -> dict[str, object]:
     }
 
 
+def normalise(
+    frame: Node, preprocessing: Preprocessing, finish: Callable[[Node], Node] = lambda node: node
+) -> Node:
+    """From NHWC uint8 to NCHW. It works along whole rows, which vectorises and moves no bytes."""
+    _, height, width, _ = frame.shape
+    mean, std = np.tile(np.array([preprocessing.mean, preprocessing.std], np.float32), width)
+    rows = ops.convert(ops.reshape(frame, [1, height, 3 * width], False), np.float32)
+    rows = finish(ops.multiply(ops.subtract(rows, mean), 1 / std))
+    return ops.transpose(ops.reshape(rows, [1, height, width, 3], False), [0, 3, 1, 2])
+
+
+def frame_model(size: Size, network: Callable[[Node], Node], *, softmax: bool = False) -> Any:
+    """From NHWC uint8 to NHWC, as that lies in memory. `network` gives NCHW for the frame."""
+    frame = ops.parameter([1, *size.shape, 3], np.uint8)
+    scores = ops.softmax(network(frame), 1) if softmax else network(frame)
+    model = ov.Model([ops.transpose(scores, [0, 2, 3, 1])], [frame])
+    model.validate_nodes_and_infer_types()
+    return model
+
+
+def fed_with(image: Node, takes: Any, gives: Any) -> Node:
+    """The output `gives` of another model, whose input `takes` is replaced by `image`."""
+    for reader in takes.get_target_inputs():
+        reader.replace_source_output(image.output(0))
+    return gives.get_node().input_value(0)
+
+
 class CompilingEngine(Engine):
     name = "OpenVINO on the CPU"
 
@@ -33,8 +64,13 @@ class CompilingEngine(Engine):
     ) -> None:
         self.precision, self._weights = precision, weights
         self._cache = DiskCache(weights) if cached else None
-        self._config = settings(precision, threads)
+        self._config = settings(self._floats, threads)
         self._in_use: WeakValueDictionary[Size, Any] = WeakValueDictionary()  # shared by lanes
+
+    @property
+    def _floats(self) -> str:
+        """The precision of all that is not in int8."""
+        return "bf16" if self.precision == "bf16" else "fp32"
 
     @abstractmethod
     def _model(self, size: Size) -> Any:

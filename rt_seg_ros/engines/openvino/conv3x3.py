@@ -9,7 +9,8 @@ from collections.abc import Callable
 import torch
 from torch import nn
 
-from rt_seg_ros.engines.openvino.ops import Node, convolve, round_to_bytes
+from rt_seg_ros.engines.openvino.compiled import Node
+from rt_seg_ros.engines.openvino.ops import convolve, round_to_bytes
 from rt_seg_ros.engines.openvino.runtime import ops
 
 Activate = Callable[[Node], Node]

@@ -3,14 +3,13 @@
 import warnings
 from typing import Any
 
-import numpy as np
 import torch
 from torch import nn
 
 from rt_seg_ros.core.errors import EngineError, one_line
 from rt_seg_ros.core.sizes import Size
-from rt_seg_ros.engines.openvino.ops import normalise
-from rt_seg_ros.engines.openvino.runtime import ops, ov
+from rt_seg_ros.engines.openvino.compiled import Node, fed_with, frame_model, normalise
+from rt_seg_ros.engines.openvino.runtime import ov
 from rt_seg_ros.weights.card import Preprocessing
 
 
@@ -30,12 +29,8 @@ def convert(
             model = front_end.convert(front_end.load(decoder))
     except Exception as error:  # those of the module, the tracer and the converter share no base
         raise EngineError(f"its converter fails: {one_line(error)[:300]}") from error
-    frame = ops.parameter([1, *size.shape, 3], np.uint8)
-    normalised = normalise(frame, preprocessing).output(0)
-    for reader in model.input().get_target_inputs():
-        reader.replace_source_output(normalised)
-    scores = model.output().get_node().input_value(0)
-    scores = ops.softmax(scores, 1) if softmax else scores
-    joined = ov.Model([ops.transpose(scores, [0, 2, 3, 1])], [frame])
-    joined.validate_nodes_and_infer_types()  # the sizes are fixed now
-    return joined
+
+    def network(frame: Node) -> Node:
+        return fed_with(normalise(frame, preprocessing), model.input(), model.output())
+
+    return frame_model(size, network, softmax=softmax)

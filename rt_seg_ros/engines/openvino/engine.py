@@ -4,33 +4,55 @@ import logging
 from functools import cached_property
 from typing import Any
 
-from torch import fx
-
 from rt_seg_ros.core.errors import EngineError, one_line
 from rt_seg_ros.core.sizes import Size
-from rt_seg_ros.engines.openvino.compiled import CompilingEngine
+from rt_seg_ros.engines.devices import has_bf16
+from rt_seg_ros.engines.openvino.compiled import CompilingEngine, Node, frame_model, normalise
 from rt_seg_ros.engines.openvino.converted import convert
-from rt_seg_ros.engines.openvino.graph import build_model
-from rt_seg_ros.models.blocks import fold_batch_norm
+from rt_seg_ros.engines.openvino.dino import DinoGraph
+from rt_seg_ros.engines.openvino.graph import Translator
+from rt_seg_ros.models.blocks import Network, fold_batch_norm
+from rt_seg_ros.models.dino import Dino
 from rt_seg_ros.models.tracing import trace
 
 log = logging.getLogger(__name__)
 
 
 class OpenVinoEngine(CompilingEngine):
-    @cached_property
-    def _traced(self) -> fx.GraphModule:
-        return trace(fold_batch_norm(self._weights.network))
+    @property
+    def _floats(self) -> str:
+        """Much of dino's attention has no accurate form in int8."""
+        is_dino = isinstance(self._weights.network, Dino)
+        return "bf16" if self.precision == "int8" and is_dino and has_bf16() else super()._floats
 
     def _model(self, size: Size) -> Any:
-        card = self._weights.card
-        ranges = card.int8_ranges if self.precision == "int8" else {}
+        softmax = self._weights.card.resized == "probabilities"
         try:
-            return build_model(self._traced, card, ranges, size)
+            return frame_model(size, self._translated, softmax=softmax)
+        except MemoryError:
+            raise
         except Exception as error:  # also whatever the network raises on a stand-in for a tensor
             if self.precision == "int8":
                 raise EngineError(f"this network has no int8 form: {one_line(error)}") from error
             log.debug("Using OpenVINO's converter: %s", one_line(error))
-        softmax = card.resized == "probabilities"
-        network = fold_batch_norm(self._weights.network)
-        return convert(network, card.preprocessing, size, softmax=softmax)
+        return convert(self._folded, self._weights.card.preprocessing, size, softmax=softmax)
+
+    def _translated(self, frame: Node) -> Node:
+        card, network = self._weights.card, self._folded
+        if isinstance(network, Dino):
+            image = normalise(frame, card.preprocessing)
+            return Translator(trace(network.head), {}).run(image, self._dino.features(image))
+        translator = Translator(
+            trace(network), card.int8_ranges if self.precision == "int8" else {}
+        )
+        return translator.run(translator.image(frame, card.preprocessing))
+
+    @cached_property
+    def _folded(self) -> Network:
+        return fold_batch_norm(self._weights.network)
+
+    @cached_property
+    def _dino(self) -> DinoGraph:
+        assert isinstance(self._folded, Dino)
+        preprocessing = self._weights.card.preprocessing
+        return DinoGraph(self._folded.backbone, preprocessing, int8=self.precision == "int8")

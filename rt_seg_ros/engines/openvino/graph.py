@@ -3,36 +3,28 @@
 from functools import partial
 from typing import Any
 
-import numpy as np
 from torch import fx, nn
 from torch.nn import functional as F
 
 from rt_seg_ros.core.errors import EngineError
-from rt_seg_ros.core.sizes import Size
 from rt_seg_ros.engines.int8 import rounding_points
+from rt_seg_ros.engines.openvino.compiled import Node, normalise
 from rt_seg_ros.engines.openvino.conv3x3 import (
     convolve_doubled,
     convolve_winograd,
     is_plain_3x3,
     winograd_pays,
 )
-from rt_seg_ros.engines.openvino.ops import FUNCTIONS, Node, apply_layer, normalise, round_to_bytes
-from rt_seg_ros.engines.openvino.runtime import ops, ov
-from rt_seg_ros.weights.card import Card, Int8Ranges, Preprocessing
+from rt_seg_ros.engines.openvino.ops import FUNCTIONS, apply_layer, round_to_bytes
+from rt_seg_ros.engines.openvino.runtime import ops
+from rt_seg_ros.weights.card import Int8Ranges, Preprocessing
 
 
-def build_model(traced: fx.GraphModule, card: Card, ranges: Int8Ranges, size: Size) -> Any:
-    """From NHWC uint8 to NHWC logits. The convolutions named in `ranges` run in int8."""
-    frame = ops.parameter([1, *size.shape, 3], np.uint8)
-    translator = _Translator(traced, ranges)
-    logits = translator.run(translator.image(frame, card.preprocessing))
-    if card.resized == "probabilities":
-        logits = ops.softmax(logits, 1)
-    return ov.Model([ops.transpose(logits, [0, 2, 3, 1])], [frame])  # as it lies in memory
+class Translator(fx.Interpreter):
+    """Runs the network on OpenVINO operations instead of tensors.
 
-
-class _Translator(fx.Interpreter):
-    """Runs the network on OpenVINO operations instead of tensors."""
+    The convolutions named in `ranges` run in int8.
+    """
 
     def __init__(self, traced: fx.GraphModule, ranges: Int8Ranges) -> None:
         super().__init__(traced, garbage_collect_values=False)

@@ -11,26 +11,13 @@ from torch.nn import functional as F
 
 from rt_seg_ros.core.errors import EngineError
 from rt_seg_ros.engines.int8 import byte_limits
+from rt_seg_ros.engines.openvino.compiled import Node
 from rt_seg_ros.engines.openvino.runtime import ops
 from rt_seg_ros.models.blocks import bin_shares
 from rt_seg_ros.models.fcenet import shuffle_channels
-from rt_seg_ros.weights.card import Preprocessing
 from rt_seg_ros.weights.rounding import round_kernel
 
-Node = Any  # an OpenVINO operation
-
 _RESIZING = {"nearest": ("nearest", "asymmetric"), "bilinear": ("linear_onnx", "half_pixel")}
-
-
-def normalise(
-    frame: Node, preprocessing: Preprocessing, finish: Callable[[Node], Node] = lambda node: node
-) -> Node:
-    """From NHWC uint8 to NCHW. It works along whole rows, which vectorises and moves no bytes."""
-    _, height, width, _ = frame.shape
-    mean, std = np.tile(np.array([preprocessing.mean, preprocessing.std], np.float32), width)
-    rows = ops.convert(ops.reshape(frame, [1, height, 3 * width], False), np.float32)
-    rows = finish(ops.multiply(ops.subtract(rows, mean), 1 / std))
-    return ops.transpose(ops.reshape(rows, [1, height, width, 3], False), [0, 3, 1, 2])
 
 
 def convolve(
@@ -140,13 +127,13 @@ def _max_pool(features: Node, layer: Any) -> Node:
 
 
 def _index(source: Any, index: Any) -> Any:
-    """Into a shape, or the top left corner of a map."""
+    """Into a shape, or a map from its top left corner."""
     if isinstance(source, tuple):
         return source[index]
-    if any(not isinstance(part, slice) or part.start or part.step for part in index):
+    if any(not isinstance(part, slice) or part.start for part in index):
         raise EngineError(f"indexing by {index} has no OpenVINO form")
     stops = [part.stop or side for part, side in zip(index, tuple(source.shape), strict=False)]
-    return ops.slice(source, [0] * len(stops), stops, [1] * len(stops))
+    return ops.slice(source, [0] * len(stops), stops, [part.step or 1 for part in index])
 
 
 def _arithmetic(on_numbers: Any, on_maps: Any) -> Callable[[Any, Any], Any]:

@@ -14,7 +14,7 @@ from rclpy.node import Node
 from rt_seg_ros.core.errors import EngineError, InputError, one_line
 from rt_seg_ros.core.sizes import Size
 from rt_seg_ros.core.stamps import NANOSECONDS, stamp_of
-from rt_seg_ros.engines.base import NotFiniteError, Segmentation
+from rt_seg_ros.engines.base import Engine, NotFiniteError, Segmentation
 from rt_seg_ros.engines.lane import Lane
 from rt_seg_ros.images.messages import Decoder
 from rt_seg_ros.images.pixels import Pixels
@@ -72,6 +72,14 @@ class Pipeline:
     @property
     def topic(self) -> str:
         return self._feed.topic
+
+    @property
+    def engine(self) -> Engine:
+        return self._lane.engine
+
+    @property
+    def fallback(self) -> str | None:
+        return self._lane.fallback
 
     def activate(self) -> None:
         self.health = Health(time.monotonic(), self._parameters.max_rate)
@@ -132,7 +140,7 @@ class Pipeline:
                 self._reject(error)
             self._starting_since = 0.0
             self.health.stuck = self._stuck(*arrival)
-            self._lane.wait_until_fewer_than(self.segmenter.engine.frames_in_flight)
+            self._lane.wait_until_fewer_than(self.engine.frames_in_flight)
 
     def _start(self, arrival: Arrival) -> None:
         pixels = self._decoder.unpack(arrival.message)
@@ -171,7 +179,7 @@ class Pipeline:
         self._outputs.draw_pictures(result)
 
     def _give_way(self) -> None:
-        if self.segmenter.engine.device.type == "cpu":
+        if self.engine.device.type == "cpu":
             self._lane.wait_for_gap()
 
     def _note_size(self, size: Size) -> None:

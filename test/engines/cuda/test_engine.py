@@ -160,7 +160,7 @@ def test_a_triton_that_cannot_compile_costs_neither_the_gpu_nor_fp16(monkeypatch
             raise OSError("Failed to find C compiler")
 
     caplog.set_level("INFO")
-    monkeypatch.setattr("rt_seg_ros.segmenter.choose_weights", lambda *_: tiny_weights())
+    monkeypatch.setattr("rt_seg_ros.segmenter.choose_weights", lambda *_, **__: tiny_weights())
     with simulated_gpu(), monkeypatch.context() as patch:
         patch.setattr(kernels, "normalise_frame", NoCompiler())
         engine = Segmenter().engine

@@ -49,7 +49,7 @@ def builds(monkeypatch):
 
 
 def on_tensorrt(weights, **options):
-    return Segmenter(weights=weights.network.path, engine="tensorrt", **options)
+    return Segmenter(weights=weights.onnx.path, engine="tensorrt", **options)
 
 
 def serve_until(condition, segmenter, weights):
@@ -125,7 +125,7 @@ def test_a_command_waits_and_builds_again_only_for_a_damaged_plan(weights, build
 
 def test_our_own_network_changes_over_from_pytorch(builds, monkeypatch):
     weights = tiny_weights()
-    monkeypatch.setattr("rt_seg_ros.segmenter.choose_weights", lambda *_: weights)
+    monkeypatch.setattr("rt_seg_ros.segmenter.choose_weights", lambda *_, **__: weights)
     with Segmenter(input_size=JOB[1], engine="tensorrt", wait_for_builds=False) as segmenter:
         assert segmenter.engine.name.startswith("PyTorch on a simulated GPU")
         serve_until(lambda: segmenter.engine.name == ON_TENSORRT, segmenter, weights)
@@ -148,7 +148,7 @@ def test_a_plan_that_fails_its_check_is_not_kept(builds, tmp_path):
 
 
 def test_the_cache_tells_apart_external_data_sizes_and_precisions(weights, tmp_path):
-    model = onnx.load(path := weights.network.path)
+    model = onnx.load(path := weights.onnx.path)
     (factors,) = model.graph.initializer
     factors.CopyFrom(onnx.numpy_helper.from_array(onnx.numpy_helper.to_array(factors), "w"))
     onnx.save(model, path, save_as_external_data=True, location="data", size_threshold=0)

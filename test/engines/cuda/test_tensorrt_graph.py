@@ -16,7 +16,7 @@ from rt_seg_ros.engines.base import Job, NotFiniteError, Segmentation
 from rt_seg_ros.engines.cuda.tensorrt.plans import PlanEngine, build_plan
 from rt_seg_ros.weights.loading import choose_weights
 
-pytest.importorskip("onnxscript")
+pytest.importorskip("onnx")
 
 from cuda_stand_in import simulated_gpu
 from rt_seg_ros.engines.cuda.tensorrt.graph import frame_graph, network_graph
@@ -117,6 +117,6 @@ def test_scores_that_overflow_give_no_mask(tmp_path):
 
 def test_a_label_that_is_not_listed_gives_no_mask(tmp_path):
     weights = onnx_weights(tmp_path, LABELS)
-    del weights.network.label_set.meanings[2]
+    del weights.onnx.label_set.meanings[2]
     with pytest.raises(EngineError, match="gives a label that its YAML file lacks"):
         through_a_slot(weights)

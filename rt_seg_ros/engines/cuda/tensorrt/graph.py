@@ -15,10 +15,10 @@ from onnx import TensorProto, compose, helper, numpy_helper, version_converter
 from rt_seg_ros.core.classes import UNSURE_BELOW
 from rt_seg_ros.core.sizes import Size
 from rt_seg_ros.engines.base import Job
+from rt_seg_ros.engines.onnx.writing import Layout, write_graph
 from rt_seg_ros.weights.card import Card, OnnxWeights, Weights
 from rt_seg_ros.weights.onnx import runtime  # noqa: F401  # first, as it turns telemetry off
 from rt_seg_ros.weights.onnx.tensors import OnnxInput, OnnxOutput
-from rt_seg_ros.weights.onnx.writing import Layout, write_graph
 
 _OPSET, _IR_VERSION = 18, 8
 _INNER = "network/"
@@ -27,7 +27,7 @@ _FLOAT, _BYTE, _INT = TensorProto.FLOAT, TensorProto.UINT8, TensorProto.INT32
 
 def network_graph(weights: Weights, input_size: Size) -> onnx.ModelProto:
     if isinstance(weights, OnnxWeights):
-        return onnx.load(weights.network.path)
+        return onnx.load(weights.onnx.path)
     with tempfile.TemporaryDirectory() as folder:
         write_graph(weights, Layout(input_size), path := Path(folder, "network.onnx"))
         return onnx.load(path)
@@ -41,7 +41,7 @@ def frame_graph(
     takes = OnnxInput("image", "float32", channels_first=True, bgr=False, fixed_size=None)
     gives = OnnxOutput(card.resized, card.resized, class_axis=1)
     if isinstance(weights, OnnxWeights):
-        takes, gives = weights.network.input, weights.network.output
+        takes, gives = weights.onnx.input, weights.onnx.output
     inner = model.graph
     (input_type,) = (
         each.type.tensor_type.elem_type for each in inner.input if each.name == _INNER + takes.name
@@ -130,7 +130,7 @@ def _image(graph: _Graph, card: Card, takes: OnnxInput, size: Size) -> str:
 
 def _as_nchw(graph: _Graph, output: str, weights: OnnxWeights, size: Size) -> str:
     """As `OnnxNetwork.decode` reads somebody else's output."""
-    network, gives = weights.network, weights.network.output
+    network, gives = weights.onnx, weights.onnx.output
     trial = network.graph.run(network.input, gives.name, np.zeros((*size.shape, 3)))
     output = graph.op("Cast", output, to=graph.float_type)
     if gives.class_axis is not None:
@@ -161,7 +161,7 @@ def _finish_scores(graph: _Graph, scores: str, card: Card, size: Size) -> list[A
 
 
 def _enlarge_labels(graph: _Graph, labels: str, weights: OnnxWeights, size: Size) -> list[Any]:
-    label_set, values = weights.network.label_set, np.arange(256, dtype=np.uint8)
+    label_set, values = weights.onnx.label_set, np.arange(256, dtype=np.uint8)
     known = np.isin(values, list(label_set.meanings))
     table = np.pad(np.where(known, label_set.class_ids(values), -1.0), 1, constant_values=-1)
     labels = graph.op("Clip", labels, graph.floats(-1), graph.floats(256))

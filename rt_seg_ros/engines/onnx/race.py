@@ -20,9 +20,11 @@ _NOISE_SECONDS = 0.0003  # a later candidate must win by this much
 _BF16_MUST_SAVE_SECONDS, _BF16_MAY_CHANGE = 0.005, 0.002
 
 
-def fastest_first(weights: Weights, candidates: Sequence[Candidate]) -> list[Candidate]:
+def fastest_first(
+    weights: Weights, candidates: Sequence[Candidate], threads: int = 0
+) -> list[Candidate]:
     """The first of `candidates` is the reference. The order is remembered for later starts."""
-    key = "race", [each.label for each in candidates]
+    key = "race", threads, [each.label for each in candidates]
     seconds = json.loads(
         DiskCache(weights).get(key, lambda: json.dumps(_race(weights, candidates)).encode())
     )

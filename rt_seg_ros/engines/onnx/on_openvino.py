@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 from rt_seg_ros.core.sizes import Size
-from rt_seg_ros.engines.openvino.compiled import CompilingEngine
-from rt_seg_ros.engines.openvino.ops import normalise
+from rt_seg_ros.engines.openvino.compiled import CompilingEngine, fed_with, normalise
 from rt_seg_ros.engines.openvino.runtime import CORE, ops, ov
 from rt_seg_ros.weights.card import OnnxWeights
 
@@ -16,7 +15,7 @@ class OpenVinoOnnxEngine(CompilingEngine):
     _weights: OnnxWeights
 
     def _model(self, size: Size) -> Any:
-        network, takes = self._weights.network, self._weights.network.input
+        network, takes = self._weights.onnx, self._weights.onnx.input
         model, frame = (
             CORE.read_model(network.path),
             ops.parameter([1, *size.shape, 3], np.uint8),
@@ -31,11 +30,10 @@ class OpenVinoOnnxEngine(CompilingEngine):
             image = ops.gather(image, np.array([2, 1, 0]), np.array(1))
         if not takes.channels_first:
             image = ops.transpose(image, [0, 2, 3, 1])
-        for reader in model.input(takes.name).get_target_inputs():
-            reader.replace_source_output(image.output(0))
-        joined = ov.Model([model.output(network.output.name).get_node().input_value(0)], [frame])
+        output = fed_with(image, model.input(takes.name), model.output(network.output.name))
+        joined = ov.Model([output], [frame])
         joined.validate_nodes_and_infer_types()  # the sizes are fixed now
         return joined
 
     def _decoder(self) -> Callable[[Any], Any]:
-        return self._weights.network.decode
+        return self._weights.onnx.decode

@@ -9,8 +9,8 @@ from rt_seg_ros.core.errors import EngineError
 from rt_seg_ros.engines.base import Engine, Job, Slot
 from rt_seg_ros.engines.cpu import CpuSlot
 from rt_seg_ros.engines.devices import Device
-from rt_seg_ros.weights.card import Card, Weights
-from rt_seg_ros.weights.onnx.as_module import OnnxModule as OnnxNetwork
+from rt_seg_ros.weights.card import Card, OnnxWeights
+from rt_seg_ros.weights.onnx.network import OnnxNetwork
 from rt_seg_ros.weights.onnx.runtime import CPU, open_session, ort
 
 _CUDA = "CUDAExecutionProvider"
@@ -27,14 +27,14 @@ def precision_of(network: OnnxNetwork) -> str:
 
 
 class OnnxEngine(Engine):
-    def __init__(self, weights: Weights, device: Device, threads: int = 0) -> None:
-        assert isinstance(weights.network, OnnxNetwork)
-        self._network, self._card, self.device = weights.network, weights.card, device
+    def __init__(self, weights: OnnxWeights, device: Device, threads: int = 0) -> None:
+        self._network, self._card, self.device = weights.onnx, weights.card, device
         self.precision = precision_of(self._network)
         on_gpu = device.type == "cuda"
         self.name = f"ONNX Runtime {'with CUDA' if on_gpu else 'on the CPU'}"
-        self._session = self._network.graph.session
-        if on_gpu:
+        if not on_gpu:
+            self._session = self._network.graph.session
+        else:
             gpu = _CUDA, {"device_id": device.index, "use_tf32": 0}
             self._session = open_session(self._network.path, [gpu, CPU], threads)
             if _CUDA not in self._session.get_providers():

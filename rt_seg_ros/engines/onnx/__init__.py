@@ -1,0 +1,1 @@
+"""ONNX files, which need no torch."""

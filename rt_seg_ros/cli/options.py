@@ -54,7 +54,9 @@ def add_input(
     parser.add_argument(
         "input", type=path, nargs="?" if optional else None, metavar="INPUT", help=description
     )
-    parser.add_argument("--camera-topic", metavar="TOPIC", help="if a bag has several cameras")
+    parser.add_argument(
+        "--camera-topic", metavar="TOPIC", help="if a bag or a video has several cameras"
+    )
 
 
 def add_camera(parser: Any) -> None:
@@ -92,7 +94,11 @@ def add_segmenter(parser: Any, *, several: bool = False) -> None:
     add_network(parser, several=several)
     add = partial(parser.add_argument, action="append" if several else "store")
     add("--device", default=None if several else "auto", help=DEVICES)
-    add("--precision", default=None if several else "auto", help="auto (default), fp32, fp16, int8")
+    add(
+        "--precision",
+        default=None if several else "auto",
+        help="auto (default), fp32, fp16, bf16, int8",
+    )
     add("--engine", default=None if several else "auto", help=ENGINES)
     parser.add_argument("--threads", type=int, default=0, metavar="N", help="default: every core")
 

@@ -24,9 +24,9 @@ class InputSizes:
     def __init__(self, card: Card, fixed: Sides | None) -> None:
         default = card.scored_size if isinstance(card, OnnxCard) else (None, None)
         self._width, self._height = default if fixed is None else _checked(fixed)
-        self._card, self._cell = card, _CELLS.get(card.model, _LOGIT_STRIDE)
+        self._card, self.cell = card, _CELLS.get(card.model, _LOGIT_STRIDE)
         if isinstance(card, HubCard):  # its trained side stays as it is
-            self._cell = 1 if card.in_windows else math.gcd(self._cell, card.scored_size.height)
+            self.cell = 1 if card.in_windows else math.gcd(self.cell, card.scored_size.height)
 
     def __call__(self, frame_size: Size) -> Size:
         card = self._card
@@ -43,8 +43,8 @@ class InputSizes:
 
         def fit(side: int) -> int:
             limit = INPUT_SIDES[-1] if may_enlarge else side
-            cells = min(round(side * scale / self._cell), limit // self._cell)
-            return max(cells, math.ceil(INPUT_SIDES[0] / self._cell)) * self._cell
+            cells = min(round(side * scale / self.cell), limit // self.cell)
+            return max(cells, math.ceil(INPUT_SIDES[0] / self.cell)) * self.cell
 
         return Size(self._width or fit(frame_size.width), self._height or fit(frame_size.height))
 

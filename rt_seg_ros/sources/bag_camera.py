@@ -15,7 +15,7 @@ from rt_seg_ros.core.stamps import NANOSECONDS, stamp_of
 from rt_seg_ros.images.messages import Decoder
 from rt_seg_ros.sources.bag import Bag
 from rt_seg_ros.sources.footage import Footage, Frame
-from rt_seg_ros.sources.video.formats import codec_named
+from rt_seg_ros.sources.video.packets import codec_named
 
 _NO_CAMERA = re.compile(r"/labels(/compressed)?$|/compressedDepth$|/segmentation/")
 _PAUSE = 10  # times the usual gap between frames

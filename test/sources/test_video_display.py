@@ -79,9 +79,12 @@ def test_every_colour_matrix_range_and_depth_gives_the_same_colour(matrix, is_fu
     np.testing.assert_allclose(first_frame(tmp_path / "a.mkv", frame)[9, 9], 255 * ORANGE, atol=3.5)
 
 
-def test_the_white_of_a_phones_hdr_video_is_white(tmp_path):
-    frame = flat((16 + 219 * 0.75, 128, 128), 10, colorspace=9, color_trc=18, color_primaries=9)
-    assert first_frame(tmp_path / "a.mkv", frame).min() > 235  # 191 if taken for ordinary video
+@pytest.mark.parametrize(("transfer", "grey", "white"), [(16, 0.38, 0.58), (18, 0.38, 0.75)])
+def test_hdr_videos_reference_levels_are_a_mid_grey_and_a_white(transfer, grey, white, tmp_path):
+    """The levels are those of ITU-R BT.2408, for PQ and HLG."""
+    for level, expected in ((grey, 109), (white, 237)):
+        frame = flat((16 + 219 * level, 128, 128), 10, colorspace=9, color_trc=transfer)
+        np.testing.assert_allclose(first_frame(tmp_path / "a.mkv", frame), expected, atol=3)
 
 
 def test_colours_that_cannot_be_shown_are_named(tmp_path):

@@ -159,7 +159,7 @@ def _usual_folders(root: Path) -> list[Path]:
 
 
 def _files_in(folders: list[Path], but: list[Path] | None = None) -> list[Path]:
-    found = []
+    found: list[Path] = []
     for folder in folders:
         paths = [each for each in sorted(folder.glob("[!.]*.json")) if each not in (but or ())]
         if any(map(_is_coco, paths[:_JSON_FILES_OPENED])):

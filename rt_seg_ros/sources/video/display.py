@@ -1,6 +1,7 @@
 """Shows a decoded picture as a player does: its colours, its pixels' shape, and its turn."""
 
 from fractions import Fraction
+from functools import cache
 from typing import Any
 
 import av
@@ -15,9 +16,13 @@ from rt_seg_ros.images.bit_depth import BitDepth
 
 # Code points of ITU-T H.273.
 _BT709, _UNSPECIFIED, _YCGCO, _FULL_RANGE = 1, 2, 8, 2
-_HDR_TRANSFERS = (16, 18)  # PQ and HLG
+_PQ, _HLG = 16, 18
 _NEAREST_MATRIX = {3: _UNSPECIFIED, 10: 9}  # for the reserved one, and BT.2020's constant luminance
 _AS_A_SENSORS = ("gray16", "rgb48", "gbrp16")  # formats that may use only some of their bits
+_BT2020_TO_BT709 = np.array(
+    [[1.6605, -0.5876, -0.0728], [-0.1246, 1.1329, -0.0083], [-0.0182, -0.1006, 1.1187]]
+)
+_WHITE_NITS, _WHITE_LEVEL = 203, 16384  # HDR's reference white, and its linear 16-bit level here
 
 
 class Display:
@@ -45,8 +50,10 @@ class Display:
 
     def _colours(self, picture: Any) -> Rgb:
         picture.colorspace = _NEAREST_MATRIX.get(picture.colorspace, picture.colorspace)
-        if picture.color_trc in _HDR_TRANSFERS:
-            return self._as(picture, "rgb24", dst_color_trc=_BT709, dst_color_primaries=_BT709)
+        if picture.color_trc in (_PQ, _HLG):
+            return _from_hdr(
+                self._as(picture, "rgb48le"), picture.color_trc, picture.color_primaries
+            )
         if picture.colorspace == _YCGCO:
             return self._from_ycgco(picture)
         if picture.format.name.startswith(_AS_A_SENSORS):
@@ -65,8 +72,32 @@ class Display:
         rgb = np.dstack([luma - green + orange, luma + green, luma - green - orange])
         return rgb.round().clip(0, 255).astype(np.uint8)
 
-    def _as(self, picture: Any, name: str, **options: int) -> Any:
-        return self._converter.reformat(picture, format=name, threads=1, **options).to_ndarray()
+    def _as(self, picture: Any, name: str) -> Any:
+        return self._converter.reformat(picture, format=name, threads=1).to_ndarray()
+
+
+def _from_hdr(samples: Any, transfer: int, primaries: int) -> Rgb:
+    """FFmpeg maps HDR itself only from PyAV 18 on, which Python 3.10 cannot have."""
+    to_linear, to_shown = _hdr_tables(transfer)
+    linear = to_linear.take(samples)
+    return to_shown.take(linear if primaries == _BT709 else cv2.transform(linear, _BT2020_TO_BT709))
+
+
+@cache
+def _hdr_tables(transfer: int) -> tuple[Any, Any]:
+    """BT.2100's curves to light; and from light to an ordinary display, with highlights eased."""
+    signal = np.linspace(0, 1, 1 << 16)
+    if transfer == _PQ:
+        root = signal ** (1 / 78.84375)
+        ratio = (root - 0.8359375).clip(0) / (18.8515625 - 18.6875 * root)
+        nits = 10000 * ratio ** (1 / 0.1593017578125)
+    else:
+        bright = (np.exp((signal - 0.55991073) / 0.17883277) + 0.28466892) / 12
+        nits = 1000 * np.where(signal < 0.5, signal**2 / 3, bright) ** 1.2
+    light = np.arange(1 << 16) / _WHITE_LEVEL
+    shown = 255 * (light / (1 + light**4) ** 0.25) ** (1 / 2.4)
+    linear = (nits / _WHITE_NITS * _WHITE_LEVEL).clip(0, 65535)
+    return linear.round().astype(np.uint16), shown.round().astype(np.uint8)
 
 
 def _display_matrix(picture: Any) -> Any:

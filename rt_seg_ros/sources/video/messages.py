@@ -13,8 +13,7 @@ from rt_seg_ros.images.messages import Decoder
 from rt_seg_ros.sources.video import h26x
 from rt_seg_ros.sources.video.decoding import StreamDecoder
 from rt_seg_ros.sources.video.display import Display
-from rt_seg_ros.sources.video.formats import codec_named
-from rt_seg_ros.sources.video.packets import Packet, thinned
+from rt_seg_ros.sources.video.packets import Packet, codec_named, thinned
 
 _GAP = 1.75  # periods between two stamps, from which a message counts as lost
 

@@ -1,5 +1,6 @@
-"""The coded pictures of a stream, and which of them a sample needs."""
+"""The coded pictures of a stream, their codec, and which of them a sample needs."""
 
+import re
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -7,6 +8,15 @@ from typing import Any
 
 _LONGEST_GROUP = 300  # packets that are held at once
 _SAMPLE_STRIDE = 15  # frames that are decoded for one of a sample, at most
+_CODECS = {
+    r"[hx]\.?264|avc": "h264",
+    r"[hx]\.?265|hevc": "hevc",
+    "vp9": "vp9",
+    "vp8|libvpx": "vp8",
+    "av1|rav1e": "libdav1d",
+    "mpeg4|xvid": "mpeg4",
+    "mpeg2": "mpeg2video",
+}
 
 
 @dataclass
@@ -19,6 +29,13 @@ class Packet:
     follows_loss: bool = False
     follows_skip: bool = False  # a sample left out what came before it
     origin: Any = None  # what else its reader knows of it
+
+
+def codec_named(spelling: str) -> str | None:
+    """FFmpeg's decoder for a message's codec or encoder; None for pictures such as JPEGs."""
+    return next(
+        (name for known, name in _CODECS.items() if re.search(known, spelling.lower())), None
+    )
 
 
 def groups(packets: Iterable[Packet]) -> Iterator[list[Packet]]:

@@ -69,6 +69,13 @@ class Baseline(NamedTuple):
     device: str
     threads: int
 
+    def normalised(self, image: Rgb) -> Any:
+        planes = image.transpose(2, 0, 1).astype(np.float32, order="C")
+        mean, std = np.array([self.mean, self.std], np.float32)[..., None, None]
+        planes -= mean
+        planes *= 1 / std
+        return planes[None]
+
 
 class PlainPyTorch(Contender):
     name = "plain PyTorch (eager fp32)"
@@ -146,16 +153,18 @@ class _DeployedGraph(Contender):
     does = "takes the argmax at the input's size, as mmsegmentation deploys, and repeats labels"
 
     def __init__(self, baseline: Baseline) -> None:
-        self._size = baseline.input_size
-        self._mean, self._std = np.array([baseline.mean, baseline.std], np.float32)[..., None, None]
+        reuse_large_buffers()  # as we do
+        self._baseline = baseline
+
+    @abstractmethod
+    def _prepared(self, image: Rgb) -> Any: ...
 
     @abstractmethod
     def _infer(self, image: Any) -> Any: ...
 
     def segment(self, rgb: Rgb) -> tuple[Mask, Stages]:
         watch = Stopwatch()
-        planes = cv2.resize(rgb, self._size).transpose(2, 0, 1).astype(np.float32, order="C")
-        image = (planes[None] - self._mean) / self._std
+        image = self._prepared(cv2.resize(rgb, self._baseline.input_size))
         watch.lap("prepare")
         labels = self._infer(image)[0]
         watch.lap("network")
@@ -173,19 +182,51 @@ class OnnxRuntimeGraph(_DeployedGraph):
         super().__init__(baseline)
         self._session = open_session(baseline.file, threads=baseline.threads)
 
+    def _prepared(self, image: Rgb) -> Any:
+        return self._baseline.normalised(image)  # faster than within its graph
+
     def _infer(self, image: Any) -> Any:
         return self._session.run(None, {"image": image})[0]
 
 
+class OnnxRuntimeInt8(OnnxRuntimeGraph):
+    name = "deployed graph (ONNX Runtime, its own int8)"
+
+
 class OpenVinoGraph(_DeployedGraph):
-    name = "deployed graph (OpenVINO, fp32)"
+    """With its defaults, which take bf16 where the processor has it."""
+
+    name = "deployed graph (OpenVINO, its defaults)"
 
     def __init__(self, baseline: Baseline) -> None:
         from rt_seg_ros.engines.openvino.runtime import CORE
 
         super().__init__(baseline)
-        config = {"INFERENCE_PRECISION_HINT": "f32", "INFERENCE_NUM_THREADS": baseline.threads}
-        self._model = CORE.compile_model(baseline.file, "CPU", config)
+        config = {"INFERENCE_NUM_THREADS": baseline.threads}
+        self._model = CORE.compile_model(self.read(baseline), "CPU", config)
+
+    @staticmethod
+    def read(baseline: Baseline) -> Any:
+        """Taking bytes, which OpenVINO normalises faster than numpy."""
+        from rt_seg_ros.engines.openvino.runtime import CORE, ov
+
+        steps = ov.preprocess.PrePostProcessor(CORE.read_model(baseline.file))
+        image = steps.input()
+        image.tensor().set_element_type(ov.Type.u8).set_layout(ov.Layout("NHWC"))
+        image.model().set_layout(ov.Layout("NCHW"))
+        image.preprocess().convert_element_type().mean([*baseline.mean]).scale([*baseline.std])
+        return steps.build()
+
+    def _prepared(self, image: Rgb) -> Any:
+        return image[None]
 
     def _infer(self, image: Any) -> Any:
-        return self._model(image, share_outputs=True)[0]
+        return self._model(image, share_inputs=True, share_outputs=True)[0]
+
+
+class OpenVinoInt8(OpenVinoGraph):
+    name = "deployed graph (OpenVINO, int8 by NNCF)"
+
+    @staticmethod
+    def read(baseline: Baseline) -> Any:
+        return baseline.file

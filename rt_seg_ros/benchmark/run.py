@@ -20,7 +20,7 @@ from rt_seg_ros.core.settings import ModelSettings
 from rt_seg_ros.core.sizes import Size
 from rt_seg_ros.evaluation.hardware import describe_hardware
 from rt_seg_ros.models.registry import build_network
-from rt_seg_ros.weights.card import Card, OnnxWeights, Weights
+from rt_seg_ros.weights.card import Card, HubCard, OnnxWeights, Weights
 from rt_seg_ros.weights.input_sizes import InputSizes
 from rt_seg_ros.weights.loading import DEFAULT_MODEL, choose_weights
 from rt_seg_ros.weights.native import save_weights
@@ -39,6 +39,7 @@ def benchmark(
     untrained: bool = False,
     baselines: bool = True,
     optimisations: bool = False,
+    layers: bool = False,
     race_nodes: Callable[..., dict[str, Any]] | None = None,
 ) -> dict[str, Any]:
     """`race_nodes` also times real nodes; the caller brings it, as it needs ROS."""
@@ -59,11 +60,14 @@ def benchmark(
         workers = [ours := start(Ours, settings)]
         running = ours.describe()
         device = running["device"]
+        is_ours = not (is_onnx or isinstance(weights.card, HubCard))
+        if layers and (is_onnx or not running["engine"].startswith("OpenVINO")):
+            raise SettingError("--layers needs OpenVINO and weights other than ONNX; leave it out")
         if optimisations and (is_onnx or device == "cpu"):
             raise SettingError("--optimisations needs a GPU and one of our networks; leave it out")
         others = {}
-        if baselines and not is_onnx:
-            others = write_baselines(weights, size, device, settings.threads, folder)
+        if baselines and is_ours:
+            others = write_baselines(weights, frames, size, device, settings.threads, folder)
         for kind, baseline in others.items():
             try:
                 workers.append(start(kind, baseline))
@@ -77,8 +81,13 @@ def benchmark(
             "input_size": str(size),
             "threads": settings.threads,
             "hardware": describe_hardware(),
-            "contenders": race(workers, frames, rounds, seconds),
+            "contenders": race(workers, weights.card.class_ids, frames, rounds, seconds),
         }
+        if layers:
+            from rt_seg_ros.benchmark.layers import ProfilingEngine  # OpenVINO is optional
+
+            engine = ProfilingEngine(weights, running["precision"], settings.threads)
+            results["layers"] = engine.layers(frames[0], size)
         if optimisations:
             results["optimisations"] = time_without_each(
                 weights, device, running["precision"], size, frames, seconds

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from rt_seg_ros.benchmark.contenders import Contender, Stages
-from rt_seg_ros.core.arrays import Rgb
+from rt_seg_ros.core.arrays import Mask, Rgb
 from rt_seg_ros.core.errors import EngineError
 
 PACE = 1 / 30  # seconds
@@ -37,6 +37,9 @@ class Worker:
     def time(self, rgb: Rgb) -> tuple[float, Stages]:
         """Milliseconds in all, and by stage."""
         return self._call(_time, rgb)
+
+    def mask(self, rgb: Rgb) -> Mask:
+        return self._call(_mask, rgb)
 
     def paced(self, frames: Sequence[Rgb], seconds: float) -> list[float]:
         """Each frame comes at the next tick of a 30 Hz camera."""
@@ -80,6 +83,10 @@ def _start(build: Callable[[], Contender], first_frame: Rgb) -> None:
 
 def _describe() -> dict[str, str]:
     return _contender.describe()
+
+
+def _mask(rgb: Rgb) -> Mask:
+    return _contender.segment(rgb)[0]
 
 
 def _time(rgb: Rgb) -> tuple[float, Stages]:

@@ -1,11 +1,12 @@
-"""Time frame to mask, beside plain PyTorch and the usual ways to speed it up."""
+"""Time frame to mask, beside plain PyTorch and the strongest form of each runtime."""
 
 import math
 from argparse import ArgumentParser, Namespace
 from itertools import islice
+from typing import Any
 
 from rt_seg_ros.cli import options
-from rt_seg_ros.core.errors import InputError
+from rt_seg_ros.core.errors import InputError, SettingError
 
 _DISTINCT_FRAMES = 16
 
@@ -19,14 +20,46 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--ros", action="store_true", help="also time the real node, in a private ROS domain")
     add("--untrained", action="store_true", help="time --model as in its paper, without weights")
     add("--optimisations", action="store_true", help="also time the GPU engine without each one")
+    add("--layers", action="store_true", help="also time each layer of the CPU engine")
+    add("--accuracy", action="store_true", help="instead plot all bundled files' mIoU and time")
     add("--no-baselines", action="store_true", help="time rt_seg_ros alone")
-    add("--out", type=options.path, metavar="DIR", help="for bench.json and bench.png")
+    add("--out", type=options.path, metavar="DIR", help="for the results as JSON and as a plot")
     add("--overwrite", action="store_true", help="replace those")
     options.add_segmenter(parser)
     parser.epilog = "Here --input-size defaults to 1024x512, the size that the STDC paper times."
 
 
 def run(arguments: Namespace) -> None:
+    from rt_seg_ros.benchmark import results as report
+
+    if out := arguments.out:
+        files = report.files(out, accuracy=arguments.accuracy)
+        options.refuse_existing(*files, overwrite=arguments.overwrite)
+        out.mkdir(parents=True, exist_ok=True)  # fail now rather than after the work
+    results = _accuracy(arguments) if arguments.accuracy else _race(arguments)
+    if out:
+        report.write_results(results, out)
+        print("Wrote", *files)
+
+
+def _accuracy(arguments: Namespace) -> dict[str, Any]:
+    from rt_seg_ros.benchmark.accuracy import accuracy_against_time
+    from rt_seg_ros.benchmark.results import accuracy_table
+    from rt_seg_ros.sources.datasets.layouts import open_dataset
+
+    if not arguments.input:
+        raise SettingError("--accuracy needs labels; give a labelled data set as INPUT")
+    for name in ("model", "weights", "input_size", "ros", "untrained", "optimisations", "layers"):
+        if getattr(arguments, name):
+            option = name.replace("_", "-")
+            raise SettingError(f"--accuracy runs the bundled files by itself; leave out --{option}")
+    dataset = open_dataset(arguments.input, "val", whole=True)
+    results = accuracy_against_time(dataset, options.model_settings(arguments))
+    options.print_table(accuracy_table(results["runs"]), text_columns=3)
+    return results | {"frames_from": arguments.input.resolve().name}
+
+
+def _race(arguments: Namespace) -> dict[str, Any]:
     import cv2
 
     from rt_seg_ros.benchmark import results as report
@@ -38,11 +71,6 @@ def run(arguments: Namespace) -> None:
         from rt_seg_ros.ros.tools import benchmark as through_ros
 
         race_nodes = through_ros.race_nodes
-    if out := arguments.out:
-        options.refuse_existing(
-            *(out / name for name in report.FILES), overwrite=arguments.overwrite
-        )
-        out.mkdir(parents=True, exist_ok=True)  # fail now rather than after the work
     footage = open_footage(arguments.input, camera_topic=arguments.camera_topic)
     frames = [
         cv2.resize(frame.rgb, arguments.camera_size) for frame in islice(footage, _DISTINCT_FRAMES)
@@ -59,6 +87,7 @@ def run(arguments: Namespace) -> None:
         untrained=arguments.untrained,
         baselines=not arguments.no_baselines,
         optimisations=arguments.optimisations,
+        layers=arguments.layers,
         race_nodes=race_nodes,
     )
     results["frames_from"] = str(arguments.input or "the synthetic drive")
@@ -71,10 +100,11 @@ def run(arguments: Namespace) -> None:
     print(*report.verdicts(results["contenders"]), sep="\n")
     for line in report.legend(results["contenders"]):
         print(line)
+    if arguments.layers:
+        options.print_table(report.layers_table(results["layers"]), text_columns=3)
+        print(report.layers_verdict(results["layers"]))
     if arguments.optimisations:
         options.print_table(report.optimisations_table(results["optimisations"]))
     if arguments.ros:
         options.print_table(report.ros_table(results["ros"]))
-    if out:
-        report.write_results(results, out)
-        print("Wrote", *(out / name for name in report.FILES))
+    return results

@@ -1,4 +1,4 @@
-"""Time the real node with raw, Bayer and JPEG cameras, and with four at once."""
+"""Time the real node with raw, YUV, Bayer and JPEG cameras, and with four at once."""
 
 from argparse import ArgumentParser, Namespace
 from itertools import islice
@@ -7,7 +7,7 @@ from rt_seg_ros.cli import options
 from rt_seg_ros.core.errors import InputError
 from rt_seg_ros.core.sizes import Size
 
-_CASES = ("start", "rgb8", "bgr8", "bayer", "jpeg", "overlay", "four")
+_CASES = ("start", "rgb8", "bgr8", "yuv", "bayer", "jpeg", "overlay", "jpeg_overlay", "four")
 _SIZES = (Size(640, 360), Size(1920, 1080))
 _DISTINCT_FRAMES = 4
 
@@ -49,7 +49,8 @@ def run(arguments: Namespace) -> None:
         timings = timer.time(cases, sizes, arguments.rate, arguments.seconds)
         rows = [["Case", "Camera", "Frames", "Masks", "Overlays", "Median ms", "p95 ms", "CPU ms"]]
         for case, size, timing in tqdm(timings, total=len(cases) * len(sizes), leave=False):
-            counts = timing.sent, timing.answered["mask"], timing.answered.get("overlay", "")
+            masks, *overlays = timing.answered.values()
+            counts = timing.sent, masks, overlays[0] if overlays else ""
             times = timing.median_ms, timing.p95_ms, timing.cpu_ms
             rows.append([case.name, str(size), *map(str, counts), *(f"{x:.1f}" for x in times)])
     options.print_table(rows, text_columns=2)

@@ -13,7 +13,6 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 from rclpy.node import Node
-from sensor_msgs.msg import Image
 
 from rt_seg_ros.core.arrays import Rgb
 from rt_seg_ros.core.errors import EngineError
@@ -40,9 +39,11 @@ class Case(NamedTuple):
 CASES = (
     Case("rgb8", "rgb8"),
     Case("bgr8", "bgr8"),
+    Case("yuv", "yuyv"),
     Case("bayer", "bayer_rggb8"),
     Case("jpeg", "jpeg"),
     Case("overlay", "rgb8", outputs=("mask", "overlay")),
+    Case("jpeg_overlay", "rgb8", outputs=("mask", "overlay/compressed")),
     Case("four", "rgb8", cameras=4),
 )
 
@@ -66,7 +67,8 @@ class _Camera:
         self.arrived: dict[str, dict[int, float]] = {output: {} for output in case.outputs}
         for output, times in self.arrived.items():
             topic = f"/{name}/segmentation/{output}"
-            node.create_subscription(Image, topic, partial(self._note, times), 10, raw=True)
+            note = partial(self._note, times)
+            node.create_subscription(message_type(topic), topic, note, 10, raw=True)
 
     def send(self, message: Any) -> None:
         message.header.stamp.sec = stamp = next(self._stamps)

@@ -70,6 +70,38 @@ def test_a_failed_or_hung_engine_never_keeps_the_node_up(
     assert "Traceback" not in node.log
 
 
+REFUSES_A_SIZE = """
+from rt_seg_ros.engines.pytorch import TorchEngine
+from rt_seg_ros.ros.segmentation import main
+open_slots = TorchEngine.open_slots
+def refusing(engine, job):
+    if job.frame_size.width == 100:
+        raise RuntimeError("out of memory")
+    return open_slots(engine, job)
+TorchEngine.open_slots = refusing
+main.main()
+"""
+
+
+def test_one_cameras_refused_size_costs_the_other_nothing(peer, street, tmp_path):
+    settings = "cameras:=odd,good", "engine:=pytorch", "precision:=fp32", "input_size:=64"
+    odd, good = (
+        peer.node.create_publisher(Image, f"/{name}/camera/image_raw", RELIABLE)
+        for name in ("odd", "good")
+    )
+    refused, masks = (peer.listen(f"/{name}/segmentation/mask") for name in ("odd", "good"))
+    command = [sys.executable, "-c", REFUSES_A_SIZE, *node_command(*settings, "device:=cpu")[1:]]
+    with running(command, tmp_path) as node:
+        peer.wait_for(
+            lambda: "Skipped a frame" in node.log, lambda: odd.publish(frame(street[:, :100]))
+        )
+        peer.ask(good, frame(street[:, :96]), masks)
+        assert refused == []
+        peer.ask(odd, frame(street[:, :96]), refused)
+    assert "out of memory" in node.log
+    assert "Traceback" not in node.log
+
+
 # Otherwise it could finish starting before the peer has discovered it.
 NEVER_LOADS = """
 import time

@@ -16,7 +16,6 @@ if TYPE_CHECKING:
     from torch import Tensor
 
     from rt_seg_ros.models.blocks import Network
-    from rt_seg_ros.weights.onnx.as_module import OnnxModule
     from rt_seg_ros.weights.onnx.network import OnnxNetwork
 
 Int8Ranges = dict[str, tuple[float, float]]
@@ -112,7 +111,7 @@ class OnnxWeights(Weights):
         self.onnx, self.card = network, card
 
     @cached_property
-    def network(self) -> "OnnxModule":  # type: ignore[override]
+    def network(self) -> "Network":  # type: ignore[override]
         """Only this needs torch."""
         from rt_seg_ros.weights.onnx.as_module import OnnxModule
 

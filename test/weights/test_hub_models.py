@@ -165,7 +165,7 @@ def test_published_files_that_state_another_size_get_their_own(
 
 
 def test_a_segmenter_runs_it(segformer, street):
-    with Segmenter(weights=segformer, device="cpu", engine="pytorch") as segmenter:
+    with Segmenter(weights=segformer, device="cpu") as segmenter:
         mask, size = segmenter(street).mask, segmenter.input_size_for(Size.of(street))
     assert (mask == reference_mask(choose_weights(None, segformer), street, size)).mean() > 0.98
 

@@ -1,1 +1,1 @@
-"""ONNX files: reading any without torch, and writing ours."""
+"""Reads any ONNX file, without torch."""

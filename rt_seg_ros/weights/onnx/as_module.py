@@ -1,7 +1,5 @@
 """An ONNX file where a torch network is expected."""
 
-from typing import Any
-
 import torch
 from torch import Tensor
 
@@ -19,8 +17,3 @@ class OnnxModule(Network):
     def forward(self, image: Tensor) -> Tensor:
         logits = self.onnx.logits(image[0].permute(1, 2, 0).numpy())
         return torch.from_numpy(logits).permute(2, 0, 1)[None]
-
-    def __getattr__(self, name: str) -> Any:
-        if name.startswith("_") or name == "onnx":
-            raise AttributeError(name)
-        return getattr(self.onnx, name)

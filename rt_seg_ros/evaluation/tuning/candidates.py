@@ -17,7 +17,7 @@ from rt_seg_ros.weights.loading import choose_weights, weights_file
 
 _DINO, _BUNDLED = Path("dino"), (Path("bundled"), Path("fast"))
 _STEPS = range(-10, 4)  # from the default size; each has 1.41 times the pixels of the last
-_CELL, _PATCH = 8, 14  # sides are whole logit cells, or dino's patches
+_LEAST_CELL = 8  # a model that takes any size still steps by this
 
 log = logging.getLogger(__name__)
 
@@ -65,9 +65,10 @@ def find_candidates(
 
 def _candidate(common: ModelSettings, choice: Path, frame_size: Size) -> Candidate:
     weights = choose_weights(common.model, choice)
-    default = InputSizes(weights.card, None)(frame_size)
+    input_sizes = InputSizes(weights.card, None)
+    default = input_sizes(frame_size)
     is_fixed = isinstance(weights, OnnxWeights) and weights.onnx.input.fixed_size
-    cell = _PATCH if weights.card.model == "dino" else _CELL
+    cell = max(input_sizes.cell, _LEAST_CELL)
     sizes = [default] if is_fixed else _sizes(default, frame_size, cell)
     return Candidate(common._replace(weights=choice), weights.card, sizes, default)
 

@@ -22,31 +22,45 @@ def whole_patches(sides: Sequence[int]) -> list[int]:
 
 
 class Block(nn.Module):
-    def __init__(self, width: int, heads: int, hidden_width: int) -> None:
+    """Only the giant form is `gated`, with SwiGLU in place of GELU."""
+
+    def __init__(self, width: int, heads: int, hidden_width: int, gated: bool = False) -> None:
         super().__init__()
-        self.heads = heads
+        self.heads, self.gated = heads, gated
         self.norm1, self.norm2 = nn.LayerNorm(width, 1e-6), nn.LayerNorm(width, 1e-6)
         self.qkv, self.mix = nn.Linear(width, 3 * width), nn.Linear(width, width)
-        self.fc1, self.fc2 = nn.Linear(width, hidden_width), nn.Linear(hidden_width, width)
+        self.fc1 = nn.Linear(width, 2 * hidden_width if gated else hidden_width)
+        self.fc2 = nn.Linear(hidden_width, width)
 
     def forward(self, tokens: Tensor) -> Tensor:
         qkv = self.qkv(self.norm1(tokens)).unflatten(2, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
         attended = F.scaled_dot_product_attention(qkv[0], qkv[1], qkv[2])
         tokens = tokens + self.mix(attended.transpose(1, 2).flatten(2))
-        return tokens + self.fc2(F.gelu(self.fc1(self.norm2(tokens))))
+        hidden = self.fc1(self.norm2(tokens))
+        if self.gated:
+            gate, values = hidden.chunk(2, -1)
+            return tokens + self.fc2(F.silu(gate) * values)
+        return tokens + self.fc2(F.gelu(hidden))
 
 
 class DinoV2(nn.Module):
     """Gives one cell per patch: the layer at three quarters of the depth, then the last."""
 
     def __init__(
-        self, width: int, depth: int, heads: int, hidden_width: int, grid: int, registers: int
+        self,
+        width: int,
+        depth: int,
+        heads: int,
+        hidden_width: int,
+        grid: int,
+        registers: int,
+        gated: bool = False,
     ) -> None:
         super().__init__()
         self.patches = nn.Conv2d(3, width, PATCH, PATCH)
         self.positions = nn.Parameter(torch.zeros(1, width, grid, grid))
         self.extra_tokens = nn.Parameter(torch.zeros(1, 1 + registers, width))
-        self.blocks = nn.ModuleList(Block(width, heads, hidden_width) for _ in range(depth))
+        self.blocks = nn.ModuleList(Block(width, heads, hidden_width, gated) for _ in range(depth))
         self.norm = nn.LayerNorm(width, 1e-6)
         self.chosen_layers = (depth * 3 // 4, depth)
 
@@ -104,10 +118,11 @@ class Dino(Network):
         hidden_width: int = 0,
         grid: int = 37,
         registers: int = 0,
+        gated: bool = False,
     ) -> None:
         super().__init__()
         heads, hidden_width = heads or max(1, width // _HEAD_WIDTH), hidden_width or 4 * width
-        self.backbone = DinoV2(width, depth, heads, hidden_width, grid, registers)
+        self.backbone = DinoV2(width, depth, heads, hidden_width, grid, registers, gated)
         self.backbone.requires_grad_(False)
         self.head = DinoHead(2 * width, classes)
 
@@ -143,11 +158,12 @@ def _block(hub: Mapping[str, Tensor], kind: str) -> dict[str, Tensor]:
         return hub[f"{name}.{kind}"] * (scale[:, None] if kind == "weight" else scale)
 
     parts = [hub[f"attention.attention.{name}.{kind}"] for name in ("query", "key", "value")]
+    fc1, fc2 = ("weights_in", "weights_out") if "mlp.weights_in.weight" in hub else ("fc1", "fc2")
     return {
         "norm1": hub[f"norm1.{kind}"],
         "qkv": torch.cat(parts),
         "mix": scaled("attention.output.dense", 1),
         "norm2": hub[f"norm2.{kind}"],
-        "fc1": hub[f"mlp.fc1.{kind}"],
-        "fc2": scaled("mlp.fc2", 2),
+        "fc1": hub[f"mlp.{fc1}.{kind}"],
+        "fc2": scaled(f"mlp.{fc2}", 2),
     }

@@ -126,7 +126,7 @@ def open_backbone(backbone: Backbone, copy: Path | None = None) -> Opened:
     except (KeyError, IndexError, RuntimeError) as error:
         raise WeightsError(
             f"{backbone.name} is no DINOv2 of a form that runs here (at {error}); "
-            "use its small, base or large form"
+            "use one such as facebook/dinov2-small"
         ) from error
     named = {PREFIX + key: each for key, each in state.items()}
     return Opened(Backbone(backbone.name, sha256), variant, named)
@@ -137,10 +137,12 @@ def _variant(state: "State", config: dict[str, Any]) -> dict[str, Any]:
     sizes = {
         "width": width,
         "depth": sum(bool(re.fullmatch(r"blocks\.\d+\.qkv\.weight", key)) for key in state),
-        "hidden_width": len(state["blocks.0.fc1.weight"]),
+        "hidden_width": state["blocks.0.fc2.weight"].shape[1],
         "grid": grid,
         "registers": state["extra_tokens"].shape[1] - 1,
     }
+    if len(state["blocks.0.fc1.weight"]) != sizes["hidden_width"]:  # the giant form's SwiGLU
+        sizes["gated"] = True
     # The one size that no tensor shows. All published forms have the network's default.
     heads = config.get("num_attention_heads") if config.get("hidden_size") == width else None
     return sizes | ({"heads": heads} if heads and heads * 64 != width else {})

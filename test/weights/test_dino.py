@@ -50,6 +50,19 @@ def test_a_file_holds_only_the_head_and_opens_whole(saved):
     assert torch.equal(loaded.without_training_heads().network(IMAGE), weights.network(IMAGE))
 
 
+@pytest.mark.parametrize("gated", [False, True], ids=["usual", "giant"])
+def test_the_features_are_those_of_transformers(gated, tmp_path):
+    transformers = pytest.importorskip("transformers")
+    sizes = {"hidden_size": 16, "num_hidden_layers": 4, "num_attention_heads": 2, "patch_size": 14}
+    config = transformers.Dinov2Config(
+        **sizes, image_size=42, use_swiglu_ffn=gated, initializer_range=0.3
+    )
+    (model := transformers.Dinov2Model(config).eval()).save_pretrained(tmp_path)
+    image = IMAGE[..., :42]
+    ours = fresh_dino(str(tmp_path), CAMVID).network.backbone(image)[0, 16:].flatten(1).T
+    torch.testing.assert_close(ours, model(image).last_hidden_state[0, 1:], atol=1e-4, rtol=1e-4)
+
+
 def test_other_classes_keep_the_backbone_and_the_known_classes(saved):
     weights, _ = saved
     refitted = adapted(weights, CITYSCAPES, {})

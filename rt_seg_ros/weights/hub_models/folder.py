@@ -97,7 +97,9 @@ def _load(folder: Path, kind: str, stated: dict[str, Any]) -> Any:
             f"transformers cannot load {folder} ({one_line(error)[:200]}); "
             "install what it names, or copy the model again"
         ) from error
-    model.loss_function = None  # tracing reads this property, which would log a guess
+    for part in model.modules():
+        if isinstance(part, transformers.PreTrainedModel):
+            part.loss_function = None  # tracing reads this property, which would log a guess
     for name, parameter in model.named_parameters():
         if name in report["missing_keys"]:
             parameter.data.fill_(math.nan)

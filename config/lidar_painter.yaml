@@ -8,4 +8,5 @@
     deskew: true         # false if the cloud is already corrected for motion within the scan
     lidar_pose: ""       # in the odometry's child frame, x y z qx qy qz qw; empty for tf
     rectified: false     # true if the segmented image is rectified
+    field_of_view: 0.0   # degrees across, for a camera without CameraInfo
     lidar_to_camera: ""  # x y z qx qy qz qw, or a 3x4 matrix; empty for tf

@@ -1,4 +1,5 @@
-# A Nav2 local costmap that reads free_space's scan. See docs/stacks.md.
+# A Nav2 local costmap that reads free_space's scan, and a lidar's near the vehicle.
+# See docs/stacks.md.
 local_costmap:
   local_costmap:
     ros__parameters:
@@ -12,7 +13,7 @@ local_costmap:
       height: 60
       resolution: 0.1
       track_unknown_space: true  # or all that was never seen is free
-      plugins: [free_space_layer, inflation_layer]
+      plugins: [free_space_layer, near_field_layer, inflation_layer]
       # A layer of its own: in a shared one, a lidar would clear the kerbs that it looks over.
       free_space_layer:
         plugin: nav2_costmap_2d::ObstacleLayer
@@ -27,12 +28,32 @@ local_costmap:
           inf_is_valid: true
           min_obstacle_height: -10.0
           max_obstacle_height: 10.0
-          # Set this to the figure that free_space logs. Below it, Nav2 clears unseen ground.
+          # The first figure that free_space logs. With a lower one, Nav2 clears unseen ground.
           raytrace_min_range: 8.0
           raytrace_max_range: 30.0
           obstacle_min_range: 0.0
-          # Below free_space's max_range, or Nav2 marks an obstacle at the end of each open ray.
-          obstacle_max_range: 25.0
+          # Below the second figure, or Nav2 marks an obstacle at the end of each open ray.
+          # This suits a camera that is at least a metre up.
+          obstacle_max_range: 12.0
+      # The camera cannot see the ground around the vehicle, which would stay unknown.
+      near_field_layer:
+        plugin: nav2_costmap_2d::ObstacleLayer
+        min_obstacle_height: -10.0
+        max_obstacle_height: 10.0
+        observation_sources: lidar
+        lidar:
+          topic: /scan
+          data_type: LaserScan
+          marking: true
+          clearing: true
+          inf_is_valid: true
+          min_obstacle_height: -10.0
+          max_obstacle_height: 10.0
+          raytrace_min_range: 0.0
+          # Just past the camera's raytrace_min_range, and below the lidar's own range_max.
+          raytrace_max_range: 8.5
+          obstacle_min_range: 0.0
+          obstacle_max_range: 8.0
       inflation_layer:
         plugin: nav2_costmap_2d::InflationLayer
         inflation_radius: 1.5

@@ -37,15 +37,21 @@ class Box(NamedTuple):
 
 
 class Street:
-    """A road along x between two kerbs."""
+    """A road along x between two kerbs. `hill` is the x from which it rises, and its gradient."""
 
-    def __init__(self, *boxes, kerbs=(-4, 4)):
-        self.boxes, self.kerbs = boxes, kerbs
+    def __init__(self, *boxes, kerbs=(-4, 4), hill=None):
+        self.boxes, self.kerbs, self.hill = boxes, kerbs, hill
 
     def cast(self, origins, directions):
         """How many times each row of `directions` fits before a surface, and its class."""
         with np.errstate(all="ignore"):
             reach = np.where(directions[:, 2] < 0, -origins[..., 2] / directions[:, 2], np.inf)
+            if self.hill:
+                foot, gradient = self.hill
+                above = origins[..., 2] - gradient * (origins[..., 0] - foot)
+                nearing = gradient * directions[:, 0] - directions[:, 2]
+                to_hill = np.where(nearing > 0, above / nearing, np.inf)
+                reach = (np.minimum if gradient > 0 else np.maximum)(reach, to_hill)
             y = origins[..., 1] + reach * directions[:, 1]
             labels = np.where((self.kerbs[0] < y) & (y < self.kerbs[1]), ROAD, SIDEWALK)
             labels[np.isinf(reach)] = SKY
@@ -104,6 +110,12 @@ class Kitti:
     def camera_pose(self):
         """Over a level frame on the ground below the lidar, which KITTI mounts at 1.73 m."""
         return pose(z=1.73) @ np.linalg.inv(self.to_optical)
+
+    def standing(self):
+        """The x and y of the points that stand in view."""
+        x, y, z = self.points.T
+        stands = (x > 6) & (x < 16) & (abs(y) < 0.7 * x) & (z > -1) & (z < 0.2)
+        return x[stands], y[stands]
 
     def in_box(self, kind):
         """Which points are in the box of the frame's one object of that kind."""

@@ -2,6 +2,7 @@
 
 from collections import deque
 from dataclasses import dataclass
+from math import radians, tan
 from typing import Any
 
 from rt_seg_ros.core.sizes import Size
@@ -38,6 +39,14 @@ class Calibration:
             info.distortion_model,
             *(tuple(map(float, numbers)) for numbers in (info.d, info.k, info.r, info.p)),
         )
+
+    @classmethod
+    def ideal(cls, size: Size, field_of_view: float) -> "Calibration":
+        """Square pixels, no distortion, and that many degrees from the left edge to the right."""
+        focal = size.width / 2 / tan(radians(field_of_view) / 2)
+        rows = (focal, 0, (size.width - 1) / 2), (0, focal, (size.height - 1) / 2), (0, 0, 1)
+        k, p = (tuple(x for row in rows for x in (*row, *more)) for more in ((), (0,)))
+        return cls("", size, (0, 0), size, (1, 1), "", (), k, (0.0,) * 9, p)
 
 
 class CalibrationHistory:

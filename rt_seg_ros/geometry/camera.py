@@ -9,7 +9,9 @@ from rt_seg_ros.core.errors import InputError
 from rt_seg_ros.core.sizes import Size
 from rt_seg_ros.geometry.calibration import Calibration
 
-_MODELS = ("plumb_bob", "rational_polynomial", "equidistant", "")
+_FISHEYE = ("equidistant", "fisheye")  # camera_calibration once wrote the second
+_MODELS = ("plumb_bob", "rational_polynomial", *_FISHEYE, "")
+_SAME_ROOT = 0.05  # of its size
 
 
 class Camera:
@@ -23,7 +25,7 @@ class Camera:
         projection, rotation = np.reshape(calibration.p, (3, 4)), np.reshape(calibration.r, (3, 3))
         intrinsics = projection[:, :3] if rectified else np.reshape(calibration.k, (3, 3))
         if not (intrinsics.diagonal() > 0).all() or np.tril(intrinsics, -1).any():
-            raise InputError("CameraInfo holds no calibration; calibrate the camera")
+            raise InputError("CameraInfo holds no calibration; calibrate it, or set field_of_view")
         if rectified:
             self.from_optical[:3, :3] = rotation if rotation.any() else np.eye(3)
             self.from_optical[:3, 3] = np.linalg.solve(intrinsics, projection[:, 3])
@@ -34,8 +36,12 @@ class Camera:
             )
         # Python's floats, unlike numpy's, leave single-precision points in single precision.
         self._intrinsics = (_sensor_to_image(calibration, size) @ intrinsics).tolist()
-        self._fisheye = not rectified and calibration.model == "equidistant"
+        self.focal = self._intrinsics[1][1]  # pixels a radian
+        self._fisheye = not rectified and calibration.model in _FISHEYE
         self._distortion = (() if rectified else calibration.d) + (0.0,) * 8
+        k1, k2, _, _, k3, k4, k5, k6 = self._distortion[:8]
+        self._rational = [k1, k2, k3], [k4, k5, k6]
+        self._smooth, self._leeway = _without_poles(*self._rational)
         self._max_radius = self._trusted_radius()
 
     def project(self, points: Any) -> tuple[Any, Any]:
@@ -56,6 +62,9 @@ class Camera:
             return x, y
         squared = x * x + y * y
         gain = self._radial_gain(squared)
+        if self._leeway and not self._fisheye:  # OpenCV's pixel, but for the ring at the pole
+            exact = _ratio(squared, *self._rational)
+            gain = np.where(abs(exact / gain - 1) < self._leeway, exact, gain)
         p1, p2 = (0, 0) if self._fisheye else self._distortion[2:4]
         return (
             x * gain + 2 * p1 * x * y + p2 * (squared + 2 * x * x),
@@ -67,8 +76,7 @@ class Camera:
             radius = np.sqrt(squared).clip(1e-9)
             angle = np.arctan(radius)
             return angle * _series(angle**2, *self._distortion[:4]) / radius
-        k1, k2, _, _, k3, k4, k5, k6 = self._distortion[:8]
-        return _series(squared, k1, k2, k3) / _series(squared, k4, k5, k6)
+        return _ratio(squared, *self._smooth)
 
     def _trusted_radius(self) -> float:
         """Past the image's corners, or where the model turns back, it folds points into view."""
@@ -102,6 +110,24 @@ def _sensor_to_image(calibration: Calibration, size: Size) -> Any:
             "use the camera_info of the image that is segmented"
         )
     return np.array([[1 / across, 0, -left / across], [0, 1 / down, -top / down], [0, 0, 1]])
+
+
+def _without_poles(above: list[float], below: list[float]) -> tuple[list[list[float]], float]:
+    """A rational model less the roots that its halves nearly share, and how far the two differ.
+
+    Calibration leaves such pairs. They cancel but for a thin ring, on which the model has a pole.
+    """
+    halves, leeway = [np.array([1, *above]), np.array([1, *below])], 0.0  # in 1 / radius**2
+    for pole in np.roots(halves[1]):
+        zero = min(np.roots(halves[0]), key=lambda root: abs(root - pole))
+        if abs(pole.imag) < pole.real / 4 and (gap := float(abs(zero / pole - 1))) < _SAME_ROOT:
+            halves = [np.polydiv(halves[0], [1, -zero])[0], np.polydiv(halves[1], [1, -pole])[0]]
+            leeway += 0.002 + 5 * gap
+    return [each[1:].real.tolist() for each in halves], leeway
+
+
+def _ratio(x: Any, above: list[float], below: list[float]) -> Any:
+    return _series(x, *above) / _series(x, *below)
 
 
 def _series(x: Any, *coefficients: float) -> Any:

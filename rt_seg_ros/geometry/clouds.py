@@ -1,11 +1,12 @@
 """The bytes of a PointCloud2, in any driver's layout."""
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from rt_seg_ros.core.arrays import Mask
-from rt_seg_ros.core.classes import CITYSCAPES
+from rt_seg_ros.core.classes import OBSTACLE, ROAD_SCENE
 from rt_seg_ros.core.errors import InputError
 from rt_seg_ros.core.stamps import NANOSECONDS, stamp_of
 from rt_seg_ros.geometry.motion import Sweep
@@ -18,7 +19,8 @@ _SHORTEST_RANGE = 0.05  # metres. Drivers put a ray without a return at or besid
 _LONGEST_SWEEP = 1.0  # seconds from the cloud's stamp
 
 _PACKED_COLORS = np.zeros(256, np.uint32)
-_PACKED_COLORS[: len(CITYSCAPES)] = [int.from_bytes(bytes(c.color), "big") for c in CITYSCAPES]
+for _each in ROAD_SCENE:
+    _PACKED_COLORS[_each.id] = int.from_bytes(bytes(_each.color), "big")
 
 
 class Painted(NamedTuple):
@@ -68,8 +70,11 @@ def sweep_of(cloud: Any, points: Any) -> Sweep:
     return Sweep(start, end, progress)
 
 
-def paint(cloud: Any, labels: Mask) -> Painted:
+def paint(cloud: Any, labels: Mask, names: Mapping[int, str]) -> Painted:
     """Each point's bytes as they are, then `rgb` as PCL and RViz pack it, then `label`."""
+    colors = _PACKED_COLORS.copy()
+    if names.get(OBSTACLE.id) != OBSTACLE.name:  # a user's own class may have that id
+        colors[OBSTACLE.id] = 0
     rgb_offset = cloud.point_step + -cloud.point_step % 4
     layout = {
         "names": ["point", "rgb", "label"],
@@ -79,7 +84,7 @@ def paint(cloud: Any, labels: Mask) -> Painted:
     }
     painted: Any = np.zeros(len(labels), np.dtype(layout))  # type: ignore[call-overload]
     painted.reshape(cloud.height, cloud.width)["point"] = _field(cloud, 0, f"V{cloud.point_step}")
-    painted["rgb"], painted["label"] = _PACKED_COLORS.take(labels), labels
+    painted["rgb"], painted["label"] = colors.take(labels), labels
     added = [("rgb", rgb_offset, FLOAT32), ("label", rgb_offset + 4, UINT8)]
     return Painted(painted.view(np.uint8).reshape(len(labels), rgb_offset + 8), added)
 

@@ -5,7 +5,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from rt_seg_ros.geometry.ground import ANGLES, RAY_ANGLE, RAYS, Reach
+from rt_seg_ros.geometry.rays import ANGLES, RAY_ANGLE, RAYS, Reach
 
 UNKNOWN, FREE, OCCUPIED = -1, 0, 100
 
@@ -35,10 +35,9 @@ class Grid:
         return cells
 
     def _free(self, reach: Reach) -> Any:
-        """The cells along whose depth both rays of their wedge saw drivable ground."""
-        near = np.maximum(reach.start, np.roll(reach.start, -1)) + self.resolution / 2
+        """The cells at whose centres both rays of their wedge saw drivable ground."""
+        near = np.maximum(reach.start, np.roll(reach.start, -1))
         far = np.minimum(reach.end, np.roll(reach.end, -1))
-        far -= ~(reach.is_blocked & np.roll(reach.is_blocked, -1)) * self.resolution / 2
         (wedges,) = np.nonzero(near < far)
         first, last = (
             self._keys.searchsorted(wedges * self._wedge_span + each[wedges])
@@ -50,9 +49,10 @@ class Grid:
 
     def _edges(self, reach: Reach) -> Any:
         """A line from each blocked ray's end to its neighbour's, so that no path leaks through."""
-        (rays,) = np.nonzero(reach.is_blocked)
+        edge = reach.edge
+        (rays,) = np.nonzero(~np.isnan(edge))
         beside = (rays + 1) % RAYS
-        is_near = abs(reach.end[beside] - reach.end[rays]) < _SAME_EDGE * reach.end[rays]
-        pairs = np.stack([rays, np.where(reach.is_blocked[beside] & is_near, beside, rays)], 1)
-        ends = np.stack([np.cos(ANGLES[pairs]), np.sin(ANGLES[pairs])], 2) * reach.end[pairs, None]
+        is_near = abs(edge[beside] - edge[rays]) < _SAME_EDGE * edge[rays]
+        pairs = np.stack([rays, np.where(is_near, beside, rays)], 1)
+        ends = np.stack([np.cos(ANGLES[pairs]), np.sin(ANGLES[pairs])], 2) * edge[pairs, None]
         return ((ends - self.corner) / self.resolution).astype(np.int32)

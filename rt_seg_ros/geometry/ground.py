@@ -1,128 +1,153 @@
 """How far the drivable ground reaches in each direction from the vehicle.
 
-Rays are laid on flat ground, and the pixel of each step along them is worked out once. A mask then
-costs one look-up a step, whatever its size and the lens.
+A step along a ray is free if the mask shows drivable ground there at every height that the ground
+may have. A cloud measures that height. Past its reach, any slope within the tolerance may begin.
 """
 
 from collections.abc import Collection
-from typing import Any, NamedTuple
+from typing import Any
 
-import cv2
 import numpy as np
 
 from rt_seg_ros.core.arrays import Floats, Mask
-from rt_seg_ros.core.classes import UNLABELLED
 from rt_seg_ros.core.errors import InputError
 from rt_seg_ros.geometry.camera import Camera
-from rt_seg_ros.geometry.transforms import transformed
+from rt_seg_ros.geometry.obstacles import Survey
+from rt_seg_ros.geometry.panorama import Columns, Panorama, Spans, no_ground
+from rt_seg_ros.geometry.rays import (
+    ANGLES,
+    SECTOR,
+    STEP,
+    Limits,
+    Reach,
+    fan_around,
+    first_range,
+    step_ranges,
+    steps_to,
+)
 
-RAYS = 1440
-RAY_ANGLE = 2 * np.pi / RAYS
-ANGLES = -np.pi + RAY_ANGLE * np.arange(RAYS)
-
-_STEP = 0.005  # of a step's range plus one metre
-_COARSE = 8  # rays and steps, in the search for the ground in view
-_DRIVABLE, _BLOCKED, _UNSEEN = range(3)
-
-
-class Reach(NamedTuple):
-    """Per direction in `ANGLES`. The ground is drivable from `start` to `end`; NaN out of view."""
-
-    start: Floats
-    end: Floats
-    is_blocked: Any  # another class was seen at `end`
-    ranges: Floats  # as in a LaserScan
-
-    @classmethod
-    def unknown(cls) -> "Reach":
-        start, end, ranges = np.full((3, RAYS), np.nan, np.float32)
-        return cls(start, end, np.zeros(RAYS, bool), ranges)
+# Of the camera's height. At a half, what it must see on a rising slope is a falling one's horizon.
+_LARGEST_SPREAD = 0.45
+_SURVEY_ERROR = 0.01  # metres, in the measured ground's height
+_SAME_OBSTACLE = 1.05  # the mask's range over the cloud's
 
 
 class GroundView:
-    """What a camera at `pose` sees of the plane z = `height`, in its mask's first `rows` rows."""
+    """What a camera at `pose` sees in its mask's first `rows` rows. The ground is near z = 0."""
 
-    def __init__(
-        self, camera: Camera, pose: Any, *, height: float, max_range: float, rows: int
-    ) -> None:
-        if pose[2, 3] <= height:
+    def __init__(self, camera: Camera, pose: Any, limits: Limits, rows: int) -> None:
+        pose = pose @ np.linalg.inv(camera.from_optical)
+        self._x, self._y, self.height = pose[:3, 3].tolist()
+        if self.height <= 0:
             raise InputError(
-                f"the camera, at z = {pose[2, 3]:.2f}, is not above the ground at z = {height:g}; "
+                f"the camera is not above the ground, but {abs(self.height):.2f} m below it; "
                 "check its pose and ground_height"
             )
-        self._camera, self._height, self._rows = camera, height, rows
-        self._to_camera = camera.from_optical @ np.linalg.inv(pose)
-        self._rays, self._steps = self._search(_steps(max_range))
-        self._pixels = self._look(ANGLES[self._rays], self._steps)
-        in_view = self._pixels >= 0
-        if not in_view.any():
-            raise _no_ground(max_range)
-        first = in_view.argmax(1)
-        self._is_ahead = np.arange(len(self._steps)) >= first[:, None]
-        self._out_of_view = np.where(in_view, 0, _UNSEEN).astype(np.uint8)
-        self._pixels = self._pixels.clip(0)
-        self._start = np.where(in_view.any(1), self._steps[first], np.float32(np.nan))
-        self.nearest = float(np.nanmin(self._start))
-        self.farthest = float(self._steps[in_view.any(0)][-1])
+        self._slope = float(np.tan(np.radians(limits.slope_tolerance)))
+        self._panorama = Panorama(camera, pose[:3, :3], rows)
+        self._max_range, self._half_pixel = limits.max_range, 0.5 / camera.focal
+        self._search(step_ranges(steps_to(limits.max_range)))
+        self._columns, self._distance, self._spread = self._lay(self.rays, self._ranges)
+        self._unmeasured = self._spans(0.0, self._spread)
+
+        # Ground that rises comes into view sooner, and so does what stands on level ground.
+        lifted = self._spans(np.minimum(self._spread, limits.obstacle_height), 0.0)
+        self._free_from = self._first(lifted.is_in_view)
         # A scan's reader takes each ray as free from one range on, so it cannot have a ray that
         # comes into view much later than the others.
-        self._in_scan = self._start <= max(1.5 * self.nearest, self.nearest + 1)
-        self.all_in_view_from = float(self._start[self._in_scan].max())
-        scanned = self._rays[self._in_scan]
-        self.scanned = slice(scanned[0], scanned[-1] + 1)
+        starts = self._first(self._unmeasured.is_in_view)
+        self._nearest = starts.min()
+        self._in_scan = starts <= max(1.5 * self._nearest, self._nearest + 1)
+        self.scanned = slice(self.rays[self._in_scan].min(), self.rays[self._in_scan].max() + 1)
+        self.all_in_view_from = float(starts[self._in_scan].max()) * (1 + STEP)
+        self.farthest = float(self._ranges[self._unmeasured.is_in_view.any(0)].max(initial=0))
 
-    def reach(self, mask: Mask, drivable: Collection[int]) -> Reach:
-        meanings = np.full(256, _BLOCKED, np.uint8)
-        meanings[list(drivable)], meanings[UNLABELLED] = _DRIVABLE, _UNSEEN
-        kinds = np.maximum(cv2.LUT(mask.take(self._pixels), meanings), self._out_of_view)
-        stops = (kinds != _DRIVABLE) & self._is_ahead
-        step, is_open = stops.argmax(1), ~stops.any(1)
-        is_blocked = ~is_open & (kinds[np.arange(len(step)), step] == _BLOCKED)
-        end = self._steps[np.where(is_open, -1, step)]
-        ranges = np.select([~self._in_scan, is_open, is_blocked], [np.nan, np.inf, end], np.nan)
-        reach = Reach.unknown()
-        reach.start[self._rays], reach.end[self._rays] = self._start, end
+        too_far = self._first(self._spread > _LARGEST_SPREAD * self.height)[self._in_scan]
+        self.range_max = min(float(too_far.min()), limits.max_range)
+        self.range_min = min(
+            float(self._first(self._unmeasured.touches_view).min()), self.range_max
+        )
+
+    def reach(self, mask: Mask, drivable: Collection[int], survey: Survey | None = None) -> Reach:
+        if survey is None and self._nearest >= self.range_max:
+            raise InputError(
+                f"from {self.height:.2f} m up the camera can prove the ground to "
+                f"{self.range_max:.1f} m, and sees none so near; tilt it down, lower "
+                "slope_tolerance, or set cloud_topic"
+            )
+        spans = self._measured(survey) if survey else self._unmeasured
+        verdicts = self._panorama.judge(mask, drivable, spans)
+        start = self._first(spans.is_in_view)
+        has_left_view = ~spans.is_in_view & (self._ranges > start[:, None])
+        unseen = self._first(verdicts.may_be_unlabelled | has_left_view)
+        blocked, edge = self._first(verdicts.may_be_blocked), self._first(verdicts.is_blocked)
+
+        measured_to = survey.terrain.measured_to if survey else np.zeros_like(start)
+        provable = np.minimum(self.range_max + measured_to / 2, self._max_range)
+        blocked[(blocked > unseen) | (blocked >= provable)] = np.inf
         # A ray that comes into view from the side, on a wall, does not show where that begins.
-        reach.is_blocked[self._rays] = is_blocked & (self._in_scan | (end > self._start))
-        reach.ranges[self._rays] = ranges
+        edge[np.isinf(blocked) | ~(self._in_scan | (blocked > start))] = np.inf
+        end = blocked
+        if survey:
+            # What only the cloud shows may begin anywhere behind its last point on the ground.
+            is_in_mask = blocked <= _SAME_OBSTACLE * survey.obstacles
+            blocked, edge = (np.minimum(each, survey.obstacles) for each in (blocked, edge))
+            end = np.where(is_in_mask, blocked, np.minimum(blocked, survey.clear_to))
+        end = self._less_its_error(np.minimum(end, unseen), _SURVEY_ERROR if survey else 0.0)
+
+        reach = self._scan(start, blocked, unseen, provable)
+        is_seen = self._in_scan & np.isfinite(start)
+        reach.start[self.rays] = np.where(is_seen, np.minimum(start, self._free_from), start)
+        reach.end[self.rays] = np.minimum(end, provable)
+        reach.edge[self.rays] = np.where(edge < self._max_range, edge, np.nan)
         return reach
 
-    def _search(self, steps: Floats) -> tuple[Any, Floats]:
-        """The rays and steps that may be in view."""
-        in_view = self._look(ANGLES[::_COARSE], steps[::_COARSE]) >= 0
+    def _scan(self, start: Floats, blocked: Floats, unseen: Floats, provable: Floats) -> Reach:
+        """A scan has one range_max, so that is the least of what its open rays prove."""
+        drivable_to = np.minimum(blocked, unseen)
+        is_open = (drivable_to >= provable) & (start < provable) & self._in_scan
+        range_max = float(provable[is_open].min(initial=provable.max()))
+        has_an_end = (blocked <= unseen) & (blocked < range_max)
+        is_clear = (drivable_to >= range_max) & (start < range_max)
+        ranges = np.select(
+            [~self._in_scan, has_an_end, is_clear], [np.nan, blocked, np.inf], np.nan
+        )
+        reach = Reach.unknown(float(np.fmin.reduce(ranges, initial=self.range_min)), range_max)
+        reach.ranges[self.rays] = ranges
+        return reach
+
+    def _first(self, marks: Any) -> Floats:
+        return first_range(marks, self._ranges)
+
+    def _measured(self, survey: Survey) -> Spans:
+        heights = survey.terrain.heights[:, self._steps].repeat(SECTOR, 0)
+        spread = self._spread - self._slope * survey.terrain.measured_to[:, None]
+        return self._spans(heights, spread * (self._ranges > survey.terrain.measured_to[:, None]))
+
+    def _spans(self, heights: Any, spread: Any) -> Spans:
+        return self._panorama.spans(self._columns, self._distance, heights - self.height, spread)
+
+    def _less_its_error(self, ranges: Floats, height_error: float) -> Floats:
+        """A step, and what half a pixel and an error in height come to on the ground."""
+        finite = np.minimum(ranges, self._max_range)
+        return ranges - (STEP + (finite * self._half_pixel + height_error) / self.height) * finite
+
+    def _search(self, ranges: Floats) -> None:
+        """Finds the rays and steps that may be in view."""
+        columns, distance, _ = self._lay(np.arange(0, len(ANGLES), SECTOR), ranges[::-SECTOR])
+        in_view = self._panorama.spans(columns, distance, -self.height, 0.0).is_in_view
         if not in_view.any():
-            raise _no_ground(steps[-1])
-        rays = in_view.any(1)
-        rays = (rays | np.roll(rays, 1) | np.roll(rays, -1) | np.roll(rays, -2)).repeat(_COARSE)
-        return np.flatnonzero(rays), steps[max(in_view.any(0).argmax() - 2, 0) * _COARSE :]
+            raise no_ground(f" within {self._max_range:g} m")
+        nearest = ranges[::-SECTOR][in_view.any(0)].min()
+        self._steps = slice(steps_to(0.6 * nearest) - 1, len(ranges))  # a hill comes in sooner
+        self.rays, self._ranges = fan_around(in_view.any(1)), ranges[self._steps]
 
-    def _look(self, angles: Any, steps: Floats) -> Any:
-        """Per ray and step, the place in the flattened mask, or -1."""
-        points = np.full((3, len(angles), len(steps)), self._height, np.float32)
-        points[:2] = np.array([np.cos(angles), np.sin(angles)], np.float32)[..., None] * steps
-        seen, places = self._camera.project(transformed(self._to_camera, points.reshape(3, -1)))
-        pixels = np.full(points[0].size, -1, np.intp)
-        pixels[seen] = np.where(places < self._rows * self._camera.size.width, places, -1)
-        return pixels.reshape(points[0].shape)
-
-
-def labelled_rows(mask: Mask) -> int:
-    """All but those of 255 at the bottom, which is how `crop_bottom` leaves out a bonnet."""
-    if mask[-1].min() < UNLABELLED:
-        return len(mask)
-    (rows,) = np.nonzero(mask.min(1) < UNLABELLED)
-    if not len(rows):
-        raise InputError("the mask is all 255, so the camera is blind; check its picture")
-    return int(rows[-1]) + 1
-
-
-def _steps(max_range: float) -> Floats:
-    extent = np.log1p(max_range)
-    return np.expm1(np.linspace(0, extent, int(extent / _STEP))[1:]).astype(np.float32)
-
-
-def _no_ground(max_range: float) -> InputError:
-    return InputError(
-        f"the camera sees no ground within {max_range:g} m; check max_range, crop_bottom, and that "
-        "its pose is the optical frame's: z ahead, x to the right, y down"
-    )
+    def _lay(self, rays: Any, ranges: Floats) -> tuple[Columns, Floats, Floats]:
+        """Each step's column, its distance from the camera, and how far a slope may lift it."""
+        angles = ANGLES[rays, None].astype(np.float32)
+        x, y = np.cos(angles) * ranges - self._x, np.sin(angles) * ranges - self._y
+        squared = x * x + y * y
+        # The ground may tilt about the origin, or the camera about itself.
+        lever = np.maximum(ranges, np.sqrt(squared + self.height**2))
+        distance = np.maximum(np.sqrt(squared), self.height / 50)  # straight down has no column
+        return self._panorama.columns(x, y), distance, self._slope * lever

@@ -5,13 +5,13 @@ behind a surface and would take that surface's class: with another class, it sho
 Joining is a morphological closing, which leaves a slope as it is, so a road never hides itself.
 """
 
+from collections.abc import Mapping
 from typing import Any
 
 import cv2
 import numpy as np
 
 from rt_seg_ros.core.arrays import Mask
-from rt_seg_ros.core.classes import CITYSCAPES
 
 _CELL = float(np.radians(0.25))
 _ALONG_RING, _NARROWEST, _ACROSS_RINGS = 5, 3, 11  # cells; 16 rings are 2 degrees apart
@@ -23,16 +23,13 @@ _WHEEL_HEIGHT = 0.25  # metres
 
 # A vehicle's roof is behind its tail, yet is the vehicle.
 _LENGTHS = {"car": 5, "truck": 12, "bus": 12, "train": 12, "motorcycle": 2, "bicycle": 2}
-_OBJECTS = {*_LENGTHS, "person", "rider", "pole", "traffic_light", "traffic_sign"}
-_LENGTH, _IS_OBJECT = np.zeros(256, np.float32), np.zeros(256, bool)
-for _each in CITYSCAPES:
-    _LENGTH[_each.id], _IS_OBJECT[_each.id] = _LENGTHS.get(_each.name, 0), _each.name in _OBJECTS
+_OBJECTS = {*_LENGTHS, "person", "rider", "pole", "traffic_light", "traffic_sign", "obstacle"}
 
 
-def hidden(points: Any, labels: Mask, baseline: float) -> Any:
+def hidden(points: Any, labels: Mask, baseline: float, names: Mapping[int, str]) -> Any:
     """`points` are 3xN and in view, from the camera: x to the right, y down, z level and ahead.
 
-    `baseline` is the distance between the lidar and the camera.
+    `baseline` is the distance between the lidar and the camera. `names` are the classes'.
     """
     if not len(labels):
         return np.zeros(0, bool)
@@ -50,7 +47,10 @@ def hidden(points: Any, labels: Mask, baseline: float) -> Any:
     # One cell of distant ground is metres deep, so a surface must also cover the cell above.
     fronts = np.maximum(surfaces, np.roll(surfaces, 1, axis=0))
     gaps = _gaps(fronts.take(cells), depth, labels)
-    is_object = _IS_OBJECT.take(labels)
+    length_of, is_an_object = np.zeros(256, np.float32), np.zeros(256, bool)
+    for number, name in names.items():
+        length_of[number], is_an_object[number] = _LENGTHS.get(name, 0), name in _OBJECTS
+    is_object = is_an_object.take(labels)
     # Foliage is full of gaps, and with under a cell of parallax the camera sees through them too.
     gaps *= is_object | (baseline * gaps > _CELL * depth * (depth - gaps))
     (objects,) = np.nonzero(is_object)
@@ -60,7 +60,7 @@ def hidden(points: Any, labels: Mask, baseline: float) -> Any:
         grown = cv2.erode(surfaces, np.ones((2 * ring_spacing + 1, 3), np.uint8))
         at_outline = _gaps(grown.take(cells[objects]), depth[objects], classes)
         gaps[objects] = np.maximum(gaps[objects], at_outline)
-        lengths = _LENGTH.take(classes) * _is_raised(y[objects], columns[objects])
+        lengths = length_of.take(classes) * _is_raised(y[objects], columns[objects])
         thickness[objects] = np.maximum(thickness[objects], lengths)
     return gaps > thickness
 

@@ -1,14 +1,17 @@
 """The class that a camera sees at each point of a scan."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from rt_seg_ros.core.arrays import Mask
-from rt_seg_ros.core.classes import UNLABELLED
+from rt_seg_ros.core.classes import ROAD_SCENE, UNLABELLED
 from rt_seg_ros.geometry.camera import Camera
 from rt_seg_ros.geometry.motion import STILL, Motion
 from rt_seg_ros.geometry.occlusion import hidden
+
+USUAL_NAMES = {each.id: each.name for each in ROAD_SCENE}
 
 
 def labels_from(
@@ -19,6 +22,7 @@ def labels_from(
     motion: Motion = STILL,
     *,
     occlusion: bool = True,
+    names: Mapping[int, str] = USUAL_NAMES,
 ) -> Mask:
     """A class id for each column of 3xN `points`, which `to_optical` maps to the optical frame."""
     to_camera = camera.from_optical @ to_optical
@@ -28,7 +32,7 @@ def labels_from(
     if occlusion:
         levelled = _levelling(up=to_camera[:3, 2]).astype(points.dtype) @ points.take(in_view, 1)
         baseline = float(np.linalg.norm((to_camera @ motion.first)[:3, 3]))
-        seen[hidden(levelled, seen, baseline)] = UNLABELLED
+        seen[hidden(levelled, seen, baseline, names)] = UNLABELLED
     labels = np.full(points.shape[1], UNLABELLED, np.uint8)
     labels[in_view] = seen
     return labels

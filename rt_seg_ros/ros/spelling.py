@@ -14,11 +14,11 @@ def refuse_misspelt(kind: str, given: Iterable[str], ours: Collection[str]) -> N
     for name in given:
         if name not in ours and name not in _OTHERS_WORDS:
             for known in ours:
-                if _is_slip(name, known):
+                if is_slip(name, known):
                     raise SettingError(f"there is no {kind} {name!r}; did you mean {known!r}?")
 
 
-def _is_slip(typed: str, known: str) -> bool:
+def is_slip(typed: str, known: str) -> bool:
     if re.findall(r"\d+", typed) != re.findall(r"\d+", known):  # camera1 is another thing
         return False
     typed, known = (name.lower().replace("-", "_") for name in (typed, known))

@@ -11,12 +11,13 @@ from typing import Any, NamedTuple
 
 from rclpy.callback_groups import MutuallyExclusiveCallbackGroup
 from rclpy.node import Node
-from rclpy.qos import QoSProfile, ReliabilityPolicy
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.subscription import Subscription, SubscriptionEventCallbacks
 
 from rt_seg_ros.ros.session import steady_timer
 
 _CHECK_PERIOD = 1.0  # seconds
+_LATCHED = DurabilityPolicy.TRANSIENT_LOCAL
 _HAS_MESSAGE_INFO = hasattr(Subscription, "CallbackType")  # Humble does not
 
 log = logging.getLogger(__name__)
@@ -26,12 +27,14 @@ class _Source(NamedTuple):
     kind: type
     name: str
     reliability: ReliabilityPolicy
+    durability: DurabilityPolicy = DurabilityPolicy.VOLATILE
 
 
 class MatchingSubscription:
     """`receive` runs in a callback group of its own, so a slow service does not hold it up.
 
     `others` are the types and topics to try, in order, while nothing publishes `kind` on `name`.
+    With `may_be_latched`, it also gets what a latching publisher sent before it came.
     """
 
     def __init__(
@@ -45,9 +48,10 @@ class MatchingSubscription:
         reliability: str = "auto",
         on_lost: Callable[[int], None] = lambda count: None,
         others: Sequence[tuple[type, str]] = (),
+        may_be_latched: bool = False,
     ) -> None:
         self._node, self._receive, self._on_lost, self._depth = node, receive, on_lost, depth
-        self._choices = [(kind, name), *others]
+        self._choices, self._may_be_latched = [(kind, name), *others], may_be_latched
         self._fixed = None if reliability == "auto" else ReliabilityPolicy[reliability.upper()]
         self._lock, self._group = threading.Lock(), MutuallyExclusiveCallbackGroup()
         self._subscription: Any = None
@@ -77,7 +81,9 @@ class MatchingSubscription:
             source.kind,
             source.name,
             receive_numbered if _HAS_MESSAGE_INFO else self._receive,
-            QoSProfile(depth=self._depth, reliability=source.reliability),
+            QoSProfile(
+                depth=self._depth, reliability=source.reliability, durability=source.durability
+            ),
             callback_group=self._group,
             event_callbacks=events,
         )
@@ -87,7 +93,11 @@ class MatchingSubscription:
             found = self._node.get_publishers_info_by_topic(self._node.resolve_topic_name(name))
             publishers = [each for each in found if each.topic_type.endswith(f"/{kind.__name__}")]
             if publishers:
-                return _Source(kind, name, self._policy_for(publishers))
+                is_latched = self._may_be_latched and all(
+                    each.qos_profile.durability == _LATCHED for each in publishers
+                )
+                durability = _LATCHED if is_latched else DurabilityPolicy.VOLATILE
+                return _Source(kind, name, self._policy_for(publishers), durability)
         return None
 
     def _policy_for(self, publishers: Sequence[Any]) -> ReliabilityPolicy:

@@ -24,6 +24,14 @@ class Troubles:
         self._latest[kind] = level, message, time.monotonic()
         self._warn(message, about=re.sub(r"\d", "", message))
 
+    def pass_on(self, kind: str, topic: str, doubts: Mapping[str, str]) -> None:
+        """The segmentation node's, for as long as it has them."""
+        if doubts:
+            message = f"The masks on {topic} are in doubt: {' | '.join(doubts.values())}"
+            self.note(kind, Level.WARN, message)
+        else:
+            self.end(kind)
+
     def end(self, kind: str) -> None:
         self._latest.pop(kind, None)
 

@@ -4,7 +4,9 @@ import pytest
 
 from lidar_support import camera, info, info_fields
 from rt_seg_ros.core.errors import InputError
-from rt_seg_ros.geometry.calibration import CalibrationHistory
+from rt_seg_ros.core.sizes import Size
+from rt_seg_ros.geometry.calibration import Calibration, CalibrationHistory
+from rt_seg_ros.geometry.camera import Camera
 from rt_seg_ros.geometry.painting import labels_from
 from scene_support import Kitti
 
@@ -113,3 +115,32 @@ def test_a_mask_gets_the_calibration_of_its_own_frame(infos, mask_at, wanted):
     for each in infos.split():
         history.add(info(float(each[:-1]), frame=each[-1]))
     assert history.at(round(mask_at * 10**9)).frame == wanted
+
+
+@pytest.mark.parametrize("gap", [1e-6, 1e-4, -1e-3, 5e-3])
+@pytest.mark.parametrize("ring", [0.05, 0.3])
+def test_a_pole_in_the_picture_costs_no_part_of_the_view(ring, gap):
+    """Numerator and denominator nearly share a root, at that squared radius."""
+    above = np.convolve([1, -0.9, 4.0], [1, -1 / (ring * (1 + gap))])
+    below = np.convolve([1, -1.0, 4.2], [1, -1 / ring])
+    d = [*above[1:3], 0, 0, above[3], *below[1:]]
+    points = POINTS[(abs(POINTS[:, :2] / POINTS[:, 2:]) < (0.54, 0.29)).all(1)]
+    seen, places = camera(distortion_model="rational_polynomial", d=d).project(points.T)
+    assert len(seen) == len(points)
+    opencvs = cv2.projectPoints(points, np.zeros(3), np.zeros(3), K, np.array(d))[0][:, 0]
+    is_off_the_ring = abs(((points[:, :2] / points[:, 2:]) ** 2).sum(1) / ring - 1) > 0.35
+    assert abs(np.c_[places % 640, places // 640] - opencvs)[is_off_the_ring].max() < 0.51
+
+
+def test_fisheye_is_another_name_for_equidistant():
+    d = [-0.05, 0.02, -0.01, 0.003]
+    np.testing.assert_array_equal(
+        *(labels_of(POINTS, distortion_model=name, d=d) for name in ("fisheye", "equidistant"))
+    )
+
+
+@pytest.mark.parametrize("rectified", [False, True])
+def test_a_field_of_view_reaches_from_edge_to_edge(rectified):
+    lens = Camera(Calibration.ideal(Size(640, 360), 90), Size(640, 360), rectified)
+    seen, places = lens.project(np.array([[-1.001, -0.999, 0.999, 1.001], [0.001] * 4, [1] * 4]))
+    assert (seen.tolist(), places.tolist()) == ([1, 2], [180 * 640, 180 * 640 + 639])

@@ -92,3 +92,48 @@ def test_a_cloud_without_times_is_measured_at_its_stamp():
     for driver in ("doubles", "velodyne"):
         cloud = Fields(**vars(cloud_fields(WORLD.T, driver)), header=header(3))
         assert sweep_of(cloud, coordinates(cloud)) == (3 * 10**9, 3 * 10**9, None)
+
+
+def fed(poses_at, rate=50):
+    """`poses_at` gives the messages' fields at each time."""
+    odometry = Odometry()
+    for seconds in np.arange(-1, 0.2, 1 / rate):
+        for message in poses_at(seconds):
+            odometry.add(message)
+    return odometry
+
+
+def on_circle(seconds, off=(0, 0, 0), *, late=0, with_speeds=True):
+    speeds = {"speed": SPEED, "turn": TURN} if with_speeds else {}
+    return odometry_fields(START + seconds - late, *np.add(place(seconds - late), off), **speeds)
+
+
+FAULTS = {
+    "jump": lambda t, **k: [on_circle(t, (0, 1.5 * (t > 0.05), 0), **k)],
+    "turn": lambda t, **k: [on_circle(t, (0, 0, 0.3 * (t > 0.05)), **k)],
+    "reset": lambda t, **k: [on_circle(t, (200 * (t < 0.05), 0, 0), **k)],
+    "two at once": lambda t, **k: [on_circle(t, **k), on_circle(t, (0, 0.5, 0), **k)],
+    "two in turn": lambda t, **k: [on_circle(t, **k), on_circle(t + 0.01, (2, 0, 0), **k)],
+    "one far behind": lambda t, **k: [on_circle(t, (3, 0, 0), late=0.6, **k), on_circle(t, **k)],
+}
+
+
+@pytest.mark.parametrize("with_speeds", [True, False])
+@pytest.mark.parametrize("rate", [10, 50])
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_jump_or_a_second_source_is_refused(fault, rate, with_speeds):
+    odometry = fed(lambda seconds: FAULTS[fault](seconds, with_speeds=with_speeds), rate)
+    with pytest.raises(InputError, match="it was reset, or two sources share its topic"):
+        error_at(0.15, swept("ouster", 1e8 * PROGRESS), odometry)
+
+
+@pytest.mark.parametrize("with_speeds", [True, False])
+@pytest.mark.parametrize("rate", [5, 20, 200])
+def test_noise_is_no_jump_and_a_jump_is_soon_forgotten(rate, with_speeds):
+    rng = np.random.default_rng(0)
+
+    def noisy(seconds):
+        off = rng.normal(0, (0.02, 0.02, 0.001)) + np.array([50 * (seconds < -0.9), 0, 0])
+        return [on_circle(seconds, off, with_speeds=with_speeds)]
+
+    assert error_at(0.15, swept("ouster", 1e8 * PROGRESS), fed(noisy, rate)) < 0.5

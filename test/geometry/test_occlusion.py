@@ -55,3 +55,18 @@ def test_scattered_points_hide_nothing(frame):
     lens, mask = camera(rectified=True, **kitti.info), np.full_like(kitti.rgb[..., 0], CAR)
     given = lens, mask, kitti.points[::20].T, kitti.to_optical
     np.testing.assert_array_equal(labels_from(*given), labels_from(*given, occlusion=False))
+
+
+def test_the_class_table_says_which_ids_are_objects():
+    street, camera_pose = Street(car(8)), optical(1, 0, 1.2)
+    points, truth, _ = street.scan(lambda _: LIDAR)
+    mask = street.mask(camera_pose)
+
+    def own_points_kept(number, names):
+        renamed = np.where(mask == CAR, np.uint8(number), mask)
+        to_optical = np.linalg.inv(camera_pose) @ LIDAR
+        labels = labels_from(camera(), renamed, points.T, to_optical, names=names)
+        return (labels[truth == CAR] == number).sum()
+
+    assert own_points_kept(254, {254: "car"}) == own_points_kept(CAR, {CAR: "car"})
+    assert own_points_kept(CAR, {CAR: "hedge"}) < own_points_kept(CAR, {CAR: "car"})

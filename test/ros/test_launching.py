@@ -4,6 +4,7 @@ from itertools import islice
 import pytest
 import yaml
 
+from rt_seg_ros.models.registry import MODELS
 from rt_seg_ros.ros.free_space import parameters as free_space
 from rt_seg_ros.ros.painter import parameters as painter
 from rt_seg_ros.ros.segmentation import parameters
@@ -34,6 +35,15 @@ def test_each_launch_files_configuration_segments_the_dashcam_clip(name, peer, t
             assert_road_and_sky(pixels(*peer.ask(camera, frame(each.rgb), masks)))
     assert f"Running {name}" in node.log
     assert "Not using" not in node.log
+
+
+def test_every_model_has_a_launch_file_with_a_configuration_that_names_it():
+    named = set()
+    for path in ROOT.glob("launch/*.launch.py"):
+        (config,) = re.findall(r'defaults="(.*)"', path.read_text())
+        settings = yaml.safe_load((ROOT / "config" / config).read_text())["/**"]["ros__parameters"]
+        named.add(settings.get("model"))
+    assert named - {None} == set(MODELS) - {"stdc2"}  # which shares stdc.launch.py
 
 
 def test_rviz_shows_the_overlay_and_the_dock_that_holds_it():

@@ -6,7 +6,12 @@ from launch_ros.actions import Node
 from rt_seg_ros.ros.free_space.parameters import ALL
 from rt_seg_ros.ros.launching import launch_description, launched_node
 
-_TOPICS = {"mask_topic": "segmentation/mask", "camera_info_topic": "camera/camera_info"}
+_TOPICS = {
+    "mask_topic": "segmentation/mask",
+    "camera_info_topic": "camera/camera_info",
+    "cloud_topic": "points",
+    "odom_topic": "odom",
+}
 
 
 def free_space_launch(*, defaults: str) -> LaunchDescription:

@@ -7,12 +7,11 @@ from sensor_msgs.msg import LaserScan
 from std_msgs.msg import Header
 
 from rt_seg_ros.geometry.grid import Grid
-from rt_seg_ros.geometry.ground import ANGLES, RAY_ANGLE, GroundView, Reach
+from rt_seg_ros.geometry.ground import GroundView
+from rt_seg_ros.geometry.rays import ANGLES, RAY_ANGLE, Reach
 
 
-def scan_message(
-    header: Header, reach: Reach, view: GroundView | None, max_range: float
-) -> LaserScan:
+def scan_message(header: Header, reach: Reach, view: GroundView | None) -> LaserScan:
     """Without a view, it goes all the way round."""
     rays = view.scanned if view else slice(None)
     scan = LaserScan(
@@ -20,8 +19,8 @@ def scan_message(
         angle_min=float(ANGLES[rays][0]),
         angle_max=float(ANGLES[rays][-1]),
         angle_increment=RAY_ANGLE,
-        range_min=view.nearest if view else 0.0,
-        range_max=max_range,
+        range_min=reach.range_min,
+        range_max=reach.range_max,
     )
     scan.ranges = array("f", reach.ranges[rays].tobytes())
     return scan

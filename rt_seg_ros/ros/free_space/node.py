@@ -3,33 +3,32 @@
 import logging
 from typing import Any
 
+import numpy as np
 from nav_msgs.msg import OccupancyGrid
 from rclpy.node import Node
-from rclpy.qos import DurabilityPolicy, QoSProfile
 from sensor_msgs.msg import Image, LaserScan
 from std_msgs.msg import Header
 
-from rt_seg_ros.core.classes import CITYSCAPES
-from rt_seg_ros.core.errors import RtSegError
-from rt_seg_ros.core.optional import importing_optional
-from rt_seg_ros.core.stamps import stamp_of
+from rt_seg_ros.core.errors import InputError, RtSegError
+from rt_seg_ros.core.stamps import NANOSECONDS, stamp_of
 from rt_seg_ros.geometry.grid import Grid
-from rt_seg_ros.geometry.ground import GroundView, Reach, labelled_rows
+from rt_seg_ros.geometry.ground import GroundView
+from rt_seg_ros.geometry.obstacles import Survey, survey
+from rt_seg_ros.geometry.rays import Reach
 from rt_seg_ros.ros.declaring import check_given_parameters, declare
+from rt_seg_ros.ros.free_space.cloud import CloudFeed
 from rt_seg_ros.ros.free_space.messages import grid_message, scan_message
-from rt_seg_ros.ros.free_space.parameters import FreeSpaceParameters
-from rt_seg_ros.ros.levels import Level, Status
-from rt_seg_ros.ros.mask_feed import MaskFeed
+from rt_seg_ros.ros.free_space.parameters import FreeSpaceParameters, is_usual
+from rt_seg_ros.ros.inputs.masks import MaskFeed, Sight
+from rt_seg_ros.ros.inputs.tf import Pose, Tf
+from rt_seg_ros.ros.levels import STUCK, UNSURE, Level, Status
 from rt_seg_ros.ros.session import log_through, steady_timer
 from rt_seg_ros.ros.status import StatusPublisher
-from rt_seg_ros.ros.tf import Pose, Tf
 from rt_seg_ros.ros.troubles import SILENCE_ALLOWED, Troubles
 
-try:
-    with importing_optional():
-        from vision_msgs.msg import LabelInfo
-except ImportError:
-    LabelInfo = None
+_CLOUD_WAIT = 0.1  # seconds that a mask waits, if there is no fresh cloud yet
+_FAR_FROM_THE_CLOCK = 2.0  # seconds
+_CLASSES_NAMED = 8
 
 log = logging.getLogger(__name__)
 
@@ -44,89 +43,160 @@ class FreeSpaceNode(Node):
     def start(self) -> None:
         self._settings = settings = declare(self, FreeSpaceParameters())
         check_given_parameters(self)
-        self._id_of = {each.name: each.id for each in CITYSCAPES}
-        settings.drivable_ids(self._id_of)  # a misspelt class stops the start
-        self._pose = Pose(Tf(self), "camera_pose", settings.camera_pose)
+        tf, self._troubles = Tf(self), Troubles(log)
+        self._pose = Pose(tf, "camera_pose", settings.camera_pose)
+        self._to_level = np.eye(4)  # to the frame in which the ground is z = 0
+        self._to_level[2, 3] = -settings.ground_height
+        self._limits = settings.limits()
         self._grid = Grid(settings.max_range, settings.resolution)
         self._view: GroundView | None = None
         self._view_is_for: tuple[Any, ...] = ()
-        self._troubles = Troubles(log)
+        self._names: dict[int, str] = {}
+        self._waiting: Image | None = None
         self._counts = dict.fromkeys(("masks_received", "masks_rejected", "masks_lost"), 0)
+        self._ground = "unknown"
         self._scans = self.create_publisher(LaserScan, "segmentation/scan", 5)
         self._grids = self.create_publisher(OccupancyGrid, "segmentation/grid", 5)
-        self._feed = MaskFeed(
-            self, self._on_mask, rectified=settings.rectified, on_lost=self._on_lost
-        )
-        if LabelInfo:
-            latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-            topic = f"{self._feed.topic.rpartition('/')[0]}/label_info"
-            self.create_subscription(LabelInfo, topic, self._on_classes, latched)
+        self._clouds = CloudFeed(self, settings, tf, self._troubles, self._on_cloud)
+        self._feed = MaskFeed(self, self._on_mask, settings, on_lost=self._on_lost)
         self._silence = steady_timer(self, SILENCE_ALLOWED, self._on_silence)
+        self._patience = steady_timer(self, _CLOUD_WAIT, self._answer_waiting)
         StatusPublisher(self, self._report)
         log.info("Waiting for masks on %s", self._feed.topic)
 
     def _on_mask(self, message: Image) -> None:
         self._counts["masks_received"] += 1
         self._troubles.end("silence")
+        self._answer_waiting()
+        self._waiting = message
+        if self._clouds.is_awaited(stamp_of(message)):
+            self._patience.reset()
+        else:
+            self._answer_waiting()
+        self._silence.reset()
+
+    def _on_cloud(self) -> None:
+        if self._waiting and not self._clouds.is_awaited(stamp_of(self._waiting)):
+            self._answer_waiting()
+
+    def _answer_waiting(self) -> None:
+        self._patience.cancel()
+        message, self._waiting = self._waiting, None
+        if message is None:
+            return
+        self._check_clock(stamp_of(message))
         try:
-            reach = self._reach(message)
+            self._publish(self._reach(message), message.header.stamp)
             self._troubles.end("mask")
         except RtSegError as error:
             self._counts["masks_rejected"] += 1
-            self._troubles.note("mask", Level.ERROR, f"The ground is unknown: {error}")
-            reach = Reach.unknown()
-        self._publish(reach, message.header.stamp)
-        self._silence.reset()
+            self._publish_unknown("mask", error, message.header.stamp)
 
     def _on_silence(self) -> None:
         cause = f"no mask on {self._feed.topic} for a second; check the segmentation node"
-        self._troubles.note("silence", Level.ERROR, f"The ground is unknown: {cause}")
-        self._publish(Reach.unknown(), self.get_clock().now().to_msg())
+        self._publish_unknown("silence", cause, self.get_clock().now().to_msg())
 
     def _on_lost(self, count: int) -> None:
         self._counts["masks_lost"] += count
 
-    def _on_classes(self, table: Any) -> None:
-        self._id_of = {each.class_name: each.class_id for each in table.class_map}
-
     def _reach(self, message: Image) -> Reach:
-        settings, sight = self._settings, self._feed.sight(message)
-        pose = self._pose.between(sight.frame, settings.ground_frame, stamp_of(message))
-        rows = labelled_rows(sight.mask)
-        view_is_for = sight.camera, pose.tobytes(), rows
+        sight, stamp = self._feed.sight(message), stamp_of(message)
+        view, drivable = self._view_of(sight, stamp), self._drivable()
+        self._check_doubts()
+        return view.reach(sight.mask, drivable, self._survey(view, stamp))
+
+    def _view_of(self, sight: Sight, stamp: int) -> GroundView:
+        settings = self._settings
+        pose = self._to_level @ self._pose.between(sight.frame, settings.ground_frame, stamp)
+        view_is_for = sight.camera, pose.tobytes(), sight.rows
         if not self._view or view_is_for != self._view_is_for:
-            height, max_range, is_first = settings.ground_height, settings.max_range, not self._view
-            self._view = GroundView(
-                sight.camera, pose, height=height, max_range=max_range, rows=rows
-            )
-            self._view_is_for = view_is_for
-            if is_first:
-                _describe(self._view, max_range)
-        return self._view.reach(sight.mask, settings.drivable_ids(self._id_of))
+            view = GroundView(sight.camera, pose, self._limits, sight.rows)
+            if not self._view:
+                _describe(view)
+            self._view, self._view_is_for = view, view_is_for
+        return self._view
+
+    def _drivable(self) -> list[int]:
+        names = self._feed.source.names()
+        drivable = self._settings.drivable_ids(names)
+        if names != self._names:
+            self._names = names
+            new = [name for x, name in names.items() if x not in drivable and not is_usual(name)]
+            if new:
+                log.info(
+                    "These classes end a ray: %s. If one lies on the ground, as lane markings do, "
+                    "add it to drivable, which is now %s",
+                    ", ".join(new[:_CLASSES_NAMED] + ["..."] * (len(new) > _CLASSES_NAMED)),
+                    self._settings.drivable,
+                )
+        return drivable
+
+    def _check_doubts(self) -> None:
+        doubts = self._feed.source.doubts
+        is_simulated = self.get_parameter("use_sim_time").value  # a world may stand still there
+        for kind in (UNSURE,) if is_simulated else (STUCK, UNSURE):
+            if kind in doubts:
+                raise InputError(f"the segmentation node is {doubts[kind]}")
+
+    def _check_clock(self, stamp: int) -> None:
+        age = (self.get_clock().now().nanoseconds - stamp) / NANOSECONDS
+        if abs(age) <= _FAR_FROM_THE_CLOCK:
+            self._troubles.end("clock")
+            return
+        self._troubles.note(
+            "clock",
+            Level.WARN,
+            f"The masks' stamps are {abs(age):.0f} s {'behind' if age > 0 else 'ahead of'} the "
+            "clock; check the camera's, or play a bag with --clock and set use_sim_time",
+        )
+
+    def _survey(self, view: GroundView, stamp: int) -> Survey | None:
+        self._ground = "camera alone"
+        if not self._clouds.is_expected:
+            return None
+        try:
+            points, height = self._clouds.at(stamp, self._to_level)
+        except InputError as error:
+            self._troubles.note("cloud", Level.WARN, f"The camera alone judges the ground: {error}")
+            return None
+        self._ground = "measured"
+        # A cloud in a frame of the vehicle's does not say how high its sensor is.
+        return survey(points, view.rays, self._limits, max(height, view.height))
+
+    def _publish_unknown(self, kind: str, cause: object, stamp: Any) -> None:
+        self._ground, view = "unknown", self._view
+        self._troubles.note(kind, Level.ERROR, f"The ground is unknown: {cause}")
+        ranges = (view.range_min, view.range_max) if view else (0.0, self._settings.max_range)
+        self._publish(Reach.unknown(*ranges), stamp)
 
     def _publish(self, reach: Reach, stamp: Any) -> None:
         settings = self._settings
         header = Header(stamp=stamp, frame_id=settings.ground_frame.lstrip("/"))
-        self._scans.publish(scan_message(header, reach, self._view, settings.max_range))
+        self._scans.publish(scan_message(header, reach, self._view))
         if self._grids.get_subscription_count():
             self._grids.publish(grid_message(header, reach, self._grid, settings.ground_height))
 
     def _report(self) -> list[Status]:
-        values: dict[str, object] = dict(self._counts)
+        values: dict[str, object] = {**self._counts, "ground": self._ground}
+        if self._ground == "measured":
+            values["motion"] = self._clouds.motion.state
         if self._view:
-            values["range_min"] = f"{self._view.nearest:.2f}"
+            values["range_min"] = f"{self._view.range_min:.2f}"
+            values["range_max"] = f"{self._view.range_max:.2f}"
             values["raytrace_min_range"] = f"{self._view.all_in_view_from:.2f}"
+        self._troubles.pass_on("doubts", self._feed.topic, self._feed.source.doubts)
         return [self._troubles.status(self._feed.topic, values)]
 
 
-def _describe(view: GroundView, max_range: float) -> None:
+def _describe(view: GroundView) -> None:
     log.info(
-        "The ground is in view from %.2f m, and on every ray from %.2f m: "
-        "use the latter as a costmap's raytrace_min_range",
-        view.nearest,
+        "The ground is in view on every ray from %.2f m, and the camera alone can prove it to "
+        "%.2f m. Use the first as a costmap's raytrace_min_range, and keep its obstacle_max_range "
+        "below the second",
         view.all_in_view_from,
+        view.range_max,
     )
-    if view.farthest < max_range - 0.001:
+    if view.farthest < view.range_max:
         log.warning(
             "The view ends at %.1f m, so open ground is NaN in the scan; lower max_range",
             view.farthest,

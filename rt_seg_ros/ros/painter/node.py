@@ -17,15 +17,16 @@ from rt_seg_ros.geometry.clouds import coordinates
 from rt_seg_ros.geometry.pairing import Pairing, Waiting
 from rt_seg_ros.ros.cameras import camera_names
 from rt_seg_ros.ros.declaring import check_given_parameters, declare
+from rt_seg_ros.ros.inputs.masks import BlindError
+from rt_seg_ros.ros.inputs.odometry import LidarMotion
+from rt_seg_ros.ros.inputs.tf import Pose, Tf
 from rt_seg_ros.ros.levels import Level, Status
 from rt_seg_ros.ros.painter.messages import painted_message
-from rt_seg_ros.ros.painter.odometry import LidarMotion
 from rt_seg_ros.ros.painter.parameters import PainterParameters, ViewParameters
 from rt_seg_ros.ros.painter.view import View, lost
 from rt_seg_ros.ros.session import log_through, steady_timer
 from rt_seg_ros.ros.status import StatusPublisher
 from rt_seg_ros.ros.subscription import MatchingSubscription
-from rt_seg_ros.ros.tf import Tf
 from rt_seg_ros.ros.troubles import SILENCE_ALLOWED, Troubles
 
 _DEADLINE_CHECK_PERIOD = 0.05  # seconds
@@ -49,7 +50,8 @@ class PainterNode(Node):
             for index, (name, each) in enumerate(self._declare_views().items())
         ]
         check_given_parameters(self)
-        self._motion = LidarMotion(self, settings, tf, self._troubles)
+        self._lidar_pose = Pose(tf, "lidar_pose", settings.lidar_pose, required=False)
+        self._motion = LidarMotion(self, self._troubles, deskew=settings.deskew)
         self._pairing = Pairing(settings.max_skew, settings.max_wait, len(self._views))
         self._counts, self._last_arrival = dict.fromkeys(_COUNTED, 0), time.monotonic()
         self._publisher = self.create_publisher(PointCloud2, "segmentation/points", 5)
@@ -93,31 +95,39 @@ class PainterNode(Node):
                 self._counts["rejected"] += 1
                 self._troubles.note("rejected", Level.ERROR, f"Skipped a cloud: {error}")
                 continue
-            self._publisher.publish(painted_message(ready.cloud, self._labels(ready, points)))
+            labels = self._labels(ready, points)
+            self._publisher.publish(painted_message(ready.cloud, labels, self._views[0].names))
             self._counts["published"] += 1
 
     def _labels(self, ready: Waiting, points: Any) -> Mask:
         """The first camera that sees a point labels it."""
         cloud, frame = ready.cloud, ready.cloud.header.frame_id
         sweep, labels = self._motion.sweep(cloud, points), None
+        mount, blind = partial(self._lidar_pose.between, frame, stamp=stamp_of(cloud)), False
         for index, view in enumerate(self._views):
             mask, occlusion = ready.matches[index].mask, self._settings.occlusion
             try:
                 if mask is None:
                     raise InputError(view.why_no_mask(cloud, ready.matches[index]))
-                motion = self._motion.until(stamp_of(mask), sweep, frame)
+                motion = self._motion.until(stamp_of(mask), sweep, mount)
                 seen = view.labels(mask, points, frame, motion, occlusion=occlusion)
             except InputError as error:
                 kind = f"{view.name} {'unpaired' if mask is None else 'unusable'}"
                 by = view.name and f" by {view.name}"
-                level = Level.WARN if mask is None else Level.ERROR
+                is_blind = isinstance(error, BlindError)
+                blind |= is_blind
+                level = Level.WARN if mask is None or is_blind else Level.ERROR
                 self._troubles.note(kind, level, f"A cloud stays unlabelled{by}: {error}")
                 continue
             labels = seen if labels is None else np.where(labels == UNLABELLED, seen, labels)
+        if blind and labels is None:
+            self._troubles.note("blind", Level.ERROR, "No camera can see")
         self._counts["unlabelled"] += labels is None
         return np.full(points.shape[1], UNLABELLED, np.uint8) if labels is None else labels
 
     def _report(self) -> list[Status]:
+        for view in self._views:
+            view.pass_on_doubts()
         values = {f"clouds_{kind}": count for kind, count in self._counts.items()}
         values["masks_lost"] = sum(view.masks_lost for view in self._views)
         status = self._troubles.status(self._clouds.topic, {**values, "motion": self._motion.state})

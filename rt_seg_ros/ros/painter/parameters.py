@@ -3,6 +3,7 @@
 from dataclasses import dataclass, fields
 
 from rt_seg_ros.core.fields import setting
+from rt_seg_ros.ros.cameras import LensParameters
 
 _TRANSFORM = "x y z qx qy qz qw, or a 3x4 matrix; empty for tf"
 
@@ -18,10 +19,9 @@ class PainterParameters:
 
 
 @dataclass(frozen=True)
-class ViewParameters:
+class ViewParameters(LensParameters):
     """`<camera>.<name>` sets one of these for one of several cameras."""
 
-    rectified: bool = setting(False, "true if the segmented image is rectified, else false")
     lidar_to_camera: str = setting("", _TRANSFORM)
 
 

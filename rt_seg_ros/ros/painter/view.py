@@ -2,20 +2,22 @@
 
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from rclpy.node import Node
 from sensor_msgs.msg import Image, PointCloud2
 
 from rt_seg_ros.core.arrays import Mask
+from rt_seg_ros.core.errors import InputError
 from rt_seg_ros.core.stamps import stamp_of
 from rt_seg_ros.geometry.motion import Motion
-from rt_seg_ros.geometry.painting import labels_from
+from rt_seg_ros.geometry.painting import USUAL_NAMES, labels_from
 from rt_seg_ros.geometry.pairing import Match
+from rt_seg_ros.ros.inputs.masks import MaskFeed
+from rt_seg_ros.ros.inputs.tf import Pose, Tf
 from rt_seg_ros.ros.levels import Level
-from rt_seg_ros.ros.mask_feed import MaskFeed
 from rt_seg_ros.ros.painter.parameters import ViewParameters
-from rt_seg_ros.ros.tf import Pose, Tf
 from rt_seg_ros.ros.troubles import Troubles
 
 _STOPPED = 2.0  # seconds without a mask
@@ -35,18 +37,28 @@ class View:
         self.name, self.masks_lost, self._troubles, self._receive = name, 0, troubles, receive
         self._pose = Pose(tf, f"{name}.lidar_to_camera".lstrip("."), settings.lidar_to_camera)
         self._last_arrival: float | None = None
-        self._feed = MaskFeed(
-            node, self._on_mask, camera=name, rectified=settings.rectified, on_lost=self._on_lost
-        )
+        self._feed = MaskFeed(node, self._on_mask, settings, camera=name, on_lost=self._on_lost)
+        self.names = USUAL_NAMES
 
     def labels(
         self, mask: Image, points: Any, lidar_frame: str, motion: Motion, *, occlusion: bool
     ) -> Mask:
         sight = self._feed.sight(mask)
         to_optical = self._pose.between(lidar_frame, sight.frame, stamp_of(mask))
+        with suppress(InputError):  # labels are ids, which need no table
+            self.names = self._feed.source.names()
         return labels_from(
-            sight.camera, sight.mask, points, to_optical, motion, occlusion=occlusion
+            sight.camera,
+            sight.mask,
+            points,
+            to_optical,
+            motion,
+            occlusion=occlusion,
+            names=self.names,
         )
+
+    def pass_on_doubts(self) -> None:
+        self._troubles.pass_on(f"{self.name} doubts", self._feed.topic, self._feed.source.doubts)
 
     def why_no_mask(self, cloud: PointCloud2, match: Match) -> str:
         topic = self._feed.topic

@@ -103,18 +103,21 @@ class Diagnostics:
 
     def _status(self, pipeline: "Pipeline", transport: str) -> Status:
         segmenter, topic, size = pipeline.segmenter, pipeline.topic, pipeline.frame_size
-        report = pipeline.health.report(time.monotonic(), segmenter.card.unsure_share)
+        report = pipeline.health.report(
+            time.monotonic(), segmenter.card.unsure_share, pipeline.fallback
+        )
         if report.silent_for > _SILENCE_BEFORE_HINT:
             self._hint(topic, transport)
         else:
             self._hints.pop(topic, None)
         if report.message.startswith(_LOGGED_FAULTS):
             self._warn(f"{topic} is {report.message}", about=(topic, report.message.split()[0]))
+        engine = pipeline.engine
         values = report.values | {
             "model": segmenter.card.model,
-            "engine": str(segmenter.engine),
-            "precision": segmenter.engine.precision,
-            "device": str(segmenter.engine.device),
+            "engine": str(engine),
+            "precision": engine.precision,
+            "device": str(engine.device),
             "input_size": str(segmenter.input_size_for(size)) if size else "",
         }
         return Status(topic, report.level, report.message, values)

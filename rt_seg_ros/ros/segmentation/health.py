@@ -83,8 +83,13 @@ class Health:
         self._is_blind, self._blindness = True, cause
         self.count("blind", now)
 
-    def report(self, now: float, usual_unsure: float | None = None) -> Report:
-        """`usual_unsure` is the share of unsure pixels that the weights showed in validation."""
+    def report(
+        self, now: float, usual_unsure: float | None = None, fallback: str | None = None
+    ) -> Report:
+        """`usual_unsure` is the share of unsure pixels that the weights showed in validation.
+
+        `fallback` says why a slower engine serves this camera.
+        """
         recent, unsure = self._recent(now), self._unsure_shares(now)
         values = {
             "input_rate_hz": f"{recent.frames['received'] / recent.seconds:.1f}",
@@ -95,7 +100,8 @@ class Health:
             **{f"frames_{kind}": str(self._totals[kind]) for kind in _COUNTED},
         }
         error = self._error(now, recent)
-        warning = " | ".join(self.doubts(now, usual_unsure).values()) or self._shortfall(recent)
+        doubts = list(self.doubts(now, usual_unsure).values()) or [self._shortfall(recent)]
+        warning = " | ".join(filter(None, [*doubts, fallback]))
         level = Level.ERROR if error else Level.WARN if warning else Level.OK
         return Report(level, error or warning or "OK", values, now - self._last_input)
 

@@ -10,6 +10,7 @@ from launch.launch_description_sources import PythonLaunchDescriptionSource
 from launch_ros.actions import Node
 
 from rt_seg_ros.core.errors import SettingError
+from rt_seg_ros.models.registry import MODELS
 from rt_seg_ros.ros import launching
 from rt_seg_ros.ros.segmentation import parameters
 
@@ -59,7 +60,7 @@ def _without_parents_model(context: LaunchContext) -> list[Any]:
     """Many robots' launch files have a `model` of their own, which an included file sees."""
     given = context.launch_configurations
     description = launching.declared_arguments(context).get("model", parameters.ABOUT_MODEL)
-    if description == parameters.ABOUT_MODEL or given["model"] in ("", *parameters.MODELS):
+    if description == parameters.ABOUT_MODEL or given["model"] in ("", *MODELS):
         return []
     model, given["model"] = given["model"], ""
     return [LogInfo(msg=f"model:={model} names no network, so it is left to the including file")]
@@ -73,7 +74,8 @@ def _rviz(namespace: str) -> Node:
 
 
 def _free_space(context: LaunchContext, cameras: list[str]) -> list[GroupAction]:
-    if len(cameras) > 1 and context.launch_configurations.get("camera_pose"):
+    given = context.launch_configurations
+    if len(cameras) > 1 and given.get("camera_pose"):
         raise SettingError("camera_pose is one camera's; publish each camera's pose on /tf_static")
     path = get_package_share_path("rt_seg_ros") / "launch" / "free_space.launch.py"
     images = launching.topic_per_camera(context, "image_topic", cameras)
@@ -84,6 +86,8 @@ def _free_space(context: LaunchContext, cameras: list[str]) -> list[GroupAction]
             launch_configurations={
                 "namespace": _namespace(context, camera),
                 "camera_info_topic": _seen_from(context, camera, info or _info_beside(image)),
+                "cloud_topic": _seen_from(context, camera, given.get("cloud_topic", "")),
+                "odom_topic": _seen_from(context, camera, given.get("odom_topic") or "odom"),
             },
         )
         for camera, image, info in zip(cameras, images, infos, strict=True)

@@ -57,3 +57,10 @@ def test_cv_bridge_reads_our_images(street):
 def test_rays_without_a_return_are_no_points():
     cloud = cloud_fields([(0, 0, 0), (0, 0, 0.036), (np.inf, 0, 0), (0.3, 0, 0)])
     assert np.isnan(coordinates(cloud)).all(0).tolist() == [True, True, True, False]
+
+
+@pytest.mark.parametrize(("name", "color"), [("obstacle", 0xFF6E00), ("puddle", 0)])
+def test_254_has_the_obstacles_colour_only_under_that_name(name, color):
+    cloud = cloud_message(cloud_fields(POINTS[:1]))
+    painted = painted_message(cloud, np.uint8([254]), {254: name})
+    assert np.frombuffer(painted.data, record_type(painted))["rgb"].view("<u4")[0] == color

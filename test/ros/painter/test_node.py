@@ -30,10 +30,10 @@ class Painter(Rig):
 
         self.until(is_said, step)
 
-    def usual(self, later=0, **info):
+    def usual(self, later=0, mask=LEFT_AND_RIGHT, **info):
         self.info(**info)
         self.cloud(POINTS)
-        self.mask(LEFT_AND_RIGHT, later=later)
+        self.mask(mask, later=later)
 
 
 def test_each_fault_is_named_and_passes(peer, tmp_path):
@@ -50,6 +50,9 @@ def test_each_fault_is_named_and_passes(peer, tmp_path):
         rig.paints([3, 3, 255, 255], lambda: rig.usual(**binned))
         rig.says(WARN, "the masks are too far apart", lambda: rig.usual(later=0.3))
         rig.says(WARN, "shares the lidar's clock", lambda: rig.usual(later=10**6))
+        rig.says(
+            ERROR, "No camera can see", lambda: rig.usual(mask=np.full_like(LEFT_AND_RIGHT, 255))
+        )
         rig.says(OK, "OK", rig.usual)
         rig.says(ERROR, "no cloud for", lambda: None)
     assert "CameraInfo holds NaN" in node.log
@@ -106,10 +109,10 @@ def test_odometry_and_tf_keep_labels_on_their_poles_at_15_metres_a_second(peer, 
     points, truth, progress = street.scan(lambda done: pose(1.5 * done, z=1.8))
     mask = street.mask(optical(1.5, 0, 1.8))
 
-    def step(*, odometry):
+    def step(*, odometry, jump=0):
         for offset in (-0.1, 0.05, 0.2) if odometry else ():
             message = Odometry(header=stamped(rig.now + offset), child_frame_id="base_link")
-            message.pose.pose.position.x = 15 * offset
+            message.pose.pose.position.x = 15 * offset + jump * (offset > 0.1)
             rig.send("odom", message)
         rig.info()
         rig.cloud(points, times=0.1 * progress)
@@ -125,4 +128,9 @@ def test_odometry_and_tf_keep_labels_on_their_poles_at_15_metres_a_second(peer, 
         still = rig.answer(rig.painted, lambda: step(odometry=False), lambda c: 0 in labels_of(c))
         assert right(still) < 0.7
         rig.answer(rig.painted, lambda: step(odometry=True), lambda cloud: right(cloud) > 0.9)
-        rig.says(WARN, "Motion is not compensated: the odometry", lambda: step(odometry=False))
+        rig.says(WARN, "the odometry jumped by 40.0 m", lambda: step(odometry=True, jump=40))
+        jumped = rig.answer(
+            rig.painted, lambda: step(odometry=True, jump=40), lambda c: 0 in labels_of(c)
+        )
+        np.testing.assert_array_equal(labels_of(jumped), labels_of(still))
+        rig.says(WARN, "does not cover the scan", lambda: step(odometry=False))

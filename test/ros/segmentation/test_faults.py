@@ -12,8 +12,10 @@ import pytest
 from ros_support import (
     ERROR,
     RELIABLE,
+    WARN,
     Image,
     frame,
+    live,
     node_command,
     pixels,
     running,
@@ -192,3 +194,38 @@ for side in [64, 1400, 1400] * 400:
         status = "segmentation: /camera/image_raw"
         peer.wait_for(lambda: int(health[status].get("frames_lost", 0)) > 0)
     assert "fastdds_large_images.xml. On Cyclone DDS" in node.log
+
+
+# The real node, in which the best engine is out of memory for frames 100 pixels wide.
+CROWDED = """
+from rt_seg_ros.engines.openvino.engine import OpenVinoEngine as Best
+from rt_seg_ros.ros.segmentation import main
+open_slots = Best.open_slots
+def crowded(engine, job):
+    if job.frame_size.width == 100:
+        raise RuntimeError("out of memory")
+    return open_slots(engine, job)
+Best.open_slots = crowded
+main.main()
+"""
+
+
+def test_a_slower_engine_is_a_warning_for_as_long_as_it_serves(peer, street, tmp_path):
+    pytest.importorskip("openvino")
+    camera = peer.node.create_publisher(Image, "/camera/image_raw", RELIABLE)
+    health, name = peer.watch_health(), "segmentation: /camera/image_raw"
+
+    def drive(width, engine):
+        def is_served():
+            return (
+                health[name].get("engine", "").startswith(engine) and health[name]["level"] < ERROR
+            )
+
+        peer.wait_for(is_served, lambda: camera.publish(frame(live(street[:, :width]))))
+        return health[name]
+
+    arguments = node_command("weights:=fast", "device:=cpu", "input_size:=64")[1:]
+    with running([sys.executable, "-c", CROWDED, *arguments], tmp_path):
+        status = drive(100, "PyTorch")
+        assert (status["level"], "out of memory" in status["text"]) == (WARN, True)
+        assert "out of memory" not in drive(96, "OpenVINO")["text"]

@@ -1,5 +1,6 @@
 """The lidar's motion, from the vehicle's odometry."""
 
+from collections.abc import Callable
 from typing import Any
 
 from nav_msgs import msg as nav_msgs
@@ -11,18 +12,15 @@ from rt_seg_ros.core.stamps import stamp_of
 from rt_seg_ros.geometry.clouds import sweep_of
 from rt_seg_ros.geometry.motion import STILL, Motion, Odometry, Sweep
 from rt_seg_ros.ros.levels import Level
-from rt_seg_ros.ros.painter.parameters import PainterParameters
 from rt_seg_ros.ros.subscription import MatchingSubscription
-from rt_seg_ros.ros.tf import Pose, Tf
 from rt_seg_ros.ros.troubles import Troubles
 
 
 class LidarMotion:
     """What it cannot compensate it leaves as it is, with a warning if there is odometry."""
 
-    def __init__(self, node: Node, settings: PainterParameters, tf: Tf, troubles: Troubles) -> None:
-        self._lidar_pose = Pose(tf, "lidar_pose", settings.lidar_pose, required=False)
-        self._deskew, self._troubles = settings.deskew, troubles
+    def __init__(self, node: Node, troubles: Troubles, *, deskew: bool) -> None:
+        self._deskew, self._troubles = deskew, troubles
         self._odometry: Odometry | None = None
         self._feed = MatchingSubscription(node, nav_msgs.Odometry, "odom", self._add, depth=50)
         self.state = f"no odometry on {self._feed.topic}"
@@ -35,12 +33,12 @@ class LidarMotion:
             self._troubles.note("times", Level.WARN, f"A cloud's times are not used: {error}")
         return Sweep(stamp_of(cloud), stamp_of(cloud))
 
-    def until(self, stamp: int, sweep: Sweep, lidar_frame: str) -> Motion:
+    def until(self, stamp: int, sweep: Sweep, mount: Callable[[str], Any]) -> Motion:
+        """`mount` gives the lidar's pose in the odometry's moving frame."""
         if not self._odometry:
             return STILL
         try:
-            lidar_pose = self._lidar_pose.between(lidar_frame, self._odometry.frame, stamp)
-            motion = self._odometry.motion(sweep, stamp, lidar_pose)
+            motion = self._odometry.motion(sweep, stamp, mount(self._odometry.frame))
         except InputError as error:
             self.state = "not compensated"
             self._troubles.note("motion", Level.WARN, f"Motion is not compensated: {error}")

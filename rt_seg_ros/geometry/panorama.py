@@ -75,7 +75,7 @@ class Panorama:
         column = np.minimum((ray - self._columns[0]) % RAYS, len(self._columns) - 1)
         inside = cv2.erode(self._is_seen, np.ones((3, 1), np.uint8))  # a point is between columns
         first, count = inside.argmax(1), inside.sum(1, dtype=int)
-        bottom, top = np.int16([np.where(count, first, 2 * _ROWS), first + count - 1])
+        bottom, top = np.array([np.where(count, first, 2 * _ROWS), first + count - 1], np.int16)
         return Columns(column * (self._rows + 1), bottom.take(column), top.take(column))
 
     def spans(self, columns: Columns, distance: Floats, up: Any, spread: Any) -> Spans:
@@ -99,8 +99,8 @@ class Panorama:
         each = cv2.LUT(mask.take(self._pixels), counts)
         np.multiply(each, self._is_seen, out=totals[:, 1:])
         is_blocked = totals.ravel()[1:].take(spans.middle) == _BLOCKED
-        totals = totals.cumsum(1, out=totals).ravel()
-        found = totals[1:].take(spans.above) - totals.take(spans.below)
+        totals.cumsum(1, out=totals)
+        found = totals.ravel()[1:].take(spans.above) - totals.take(spans.below)
         return Verdicts(found & (_UNLABELLED - 1) > 0, found >= _UNLABELLED, is_blocked)
 
     @property

@@ -57,14 +57,13 @@ def _cells(points: Points, sectors: int, bins: int) -> tuple[Any, Any, Any]:
     lowest = np.full(count, _FAR_ABOVE)
     np.minimum.at(lowest, cells, points.z)
     above = points.z - lowest.take(cells)
-    is_bare = np.ones(count, bool)
-    is_bare[cells[(above > _STANDING[0]) & (above < _STANDING[1])]] = False
+    is_bare = np.ones((sectors, bins), bool)
+    is_bare.ravel()[cells[(above > _STANDING[0]) & (above < _STANDING[1])]] = False
     is_low = above < _ROUGHNESS
     lows = cells[is_low]
     sums = [np.bincount(lows, each[is_low], count) for each in (points.ranges, points.z)]
     with np.errstate(invalid="ignore"):
         ranges, z = np.float32(sums / np.bincount(lows, minlength=count)).reshape(2, sectors, bins)
-    is_bare = is_bare.reshape(sectors, bins)
     ranges[:, 0], z[:, 0], is_bare[:, 0] = 0, 0, True  # the vehicle stands on the ground
     return ranges, z, is_bare
 
@@ -85,7 +84,7 @@ def _bumps(ranges: Any, z: Any, is_used: Any) -> Any:
     """The cells that the sharpest crest of a road cannot touch when it is pushed up from below."""
     sectors, _ = np.nonzero(is_used)
     at, levels, half_width = ranges[is_used], z[is_used], _STEEPEST / _SHARPEST_CREST
-    crests = np.arange(-half_width, at.max() + half_width, _CREST_SPACING, np.float32)
+    crests = np.arange(-half_width, at.max() + half_width, _CREST_SPACING, dtype=np.float32)
     away = abs(at - crests[:, None])
     curved = np.minimum(away, half_width)
     drops = _SHARPEST_CREST * curved * (away - curved / 2)

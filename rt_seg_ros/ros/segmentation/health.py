@@ -100,8 +100,8 @@ class Health:
             **{f"frames_{kind}": str(self._totals[kind]) for kind in _COUNTED},
         }
         error = self._error(now, recent)
-        doubts = list(self.doubts(now, usual_unsure).values()) or [self._shortfall(recent)]
-        warning = " | ".join(filter(None, [*doubts, fallback]))
+        doubt = " | ".join(self.doubts(now, usual_unsure).values())
+        warning = " | ".join(filter(None, [doubt or self._shortfall(recent), fallback]))
         level = Level.ERROR if error else Level.WARN if warning else Level.OK
         return Report(level, error or warning or "OK", values, now - self._last_input)
 

@@ -3,7 +3,7 @@
 import torch
 
 from rt_seg_ros.core.sizes import Size
-from rt_seg_ros.training.data import FrameSet
+from rt_seg_ros.training.data.sets import FrameSet
 from rt_seg_ros.training.learners import Student
 from rt_seg_ros.training.start import starting_weights
 from rt_seg_ros.training.trainer import Trainer

@@ -3,8 +3,8 @@
 from argparse import ArgumentParser, Namespace
 
 from rt_seg_ros.cli import options
-from rt_seg_ros.cli.train import add_resources
-from rt_seg_ros.core.errors import SettingError
+from rt_seg_ros.cli.train import add_resources, saying_how_to_resume
+from rt_seg_ros.core.safe_files import refuse_output_inside
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -19,7 +19,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--teacher",
         metavar="NAME|PATH",
-        help="a model of the Hugging Face hub or its folder, or weights; default: bundled",
+        help="any weights, or a model of the Hugging Face hub; default: dino",
     )
     parser.add_argument(
         "--fresh",
@@ -36,14 +36,15 @@ def run(arguments: Namespace) -> None:
     from rt_seg_ros.segmenter import limit_threads
     from rt_seg_ros.sources.datasets.layouts import open_frames
     from rt_seg_ros.training.adapt import Adaptation, adapt
-    from rt_seg_ros.training.teachers.cache import Cache
+    from rt_seg_ros.training.teaching.cache import Cache
 
     limit_threads(arguments.threads)
     source, out = arguments.input, arguments.out
     cache = arguments.cache or out / "cache"
-    if out.resolve().is_relative_to(source.resolve()):
-        raise SettingError(f"{out} lies in {source}, whose images all count; choose another --out")
+    for written in (out, cache):
+        refuse_output_inside(written, *filter(None, (source, arguments.labelled)))
     footage = open_frames(source, arguments.camera_topic)
     wish = Adaptation(*(getattr(arguments, each.name) for each in fields(Adaptation)))
-    adapt(footage, source, wish, out, choose_device(arguments.device), Cache(cache))
+    with saying_how_to_resume():
+        adapt(footage, source, wish, out, choose_device(arguments.device), Cache(cache))
     footage.check_all_was_read()

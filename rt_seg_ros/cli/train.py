@@ -1,6 +1,9 @@
 """Train or fine-tune by a recipe. Run it again to resume."""
 
+import sys
 from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from rt_seg_ros.cli import options
 
@@ -28,12 +31,21 @@ def add_resources(parser: ArgumentParser) -> None:
     )
 
 
+@contextmanager
+def saying_how_to_resume() -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        print("Stopped. The same command resumes this run.", file=sys.stderr)
+        raise
+
+
 def run(arguments: Namespace) -> None:
     from rt_seg_ros.engines.devices import choose_device
     from rt_seg_ros.segmenter import limit_threads
     from rt_seg_ros.training.recipe import read_recipe
     from rt_seg_ros.training.run import train
-    from rt_seg_ros.training.teachers.cache import Cache
+    from rt_seg_ros.training.teaching.cache import Cache
 
     limit_threads(arguments.threads)
     changes = {"model": arguments.model} if arguments.model else {}
@@ -41,4 +53,5 @@ def run(arguments: Namespace) -> None:
     changes |= {} if arguments.steps is None else {"steps": arguments.steps}
     recipe = read_recipe(arguments.recipe, changes)
     cache = Cache(arguments.cache or arguments.out / "cache")
-    train(recipe, arguments.data, arguments.out, choose_device(arguments.device), cache)
+    with saying_how_to_resume():
+        train(recipe, arguments.data, arguments.out, choose_device(arguments.device), cache)

@@ -1,5 +1,6 @@
 """Class tables. Road-scene models publish Cityscapes train ids, whatever they were trained on."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 UNLABELLED = 255
@@ -65,3 +66,13 @@ CAMVID: Classes = tuple(
     for each in CITYSCAPES
     if each.name in _CAMVID_COVERS
 )
+
+
+def joined(classes: Classes, added: Sequence[SegmentClass]) -> Classes:
+    """An added class keeps its id, unless that is taken. Then it gets one from 19 on."""
+    taken, ours = {each.id for each in classes}, len(CITYSCAPES)
+    order = (*range(ours, UNLABELLED), *range(ours))
+    free = (n for n in order if n not in taken | {each.id for each in added})
+    return classes + tuple(
+        replace(each, id=next(free)) if each.id in taken else each for each in added
+    )

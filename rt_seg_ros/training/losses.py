@@ -8,8 +8,8 @@ from torch.nn import functional as F
 
 from rt_seg_ros.core.classes import UNLABELLED
 from rt_seg_ros.models.blocks import Heads
+from rt_seg_ros.training.data.targets import Groups
 from rt_seg_ros.training.recipe import Recipe
-from rt_seg_ros.training.targets import Groups
 
 _HARD_BELOW_PROBABILITY = 0.7
 _KEPT_AT_LEAST = 1 / 16

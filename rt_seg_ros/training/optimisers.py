@@ -14,10 +14,8 @@ _SGD_MOMENTUM = _POLY_POWER = 0.9  # in all five papers
 
 
 def make_optimisers(learner: Learner, recipe: Recipe) -> list[torch.optim.Optimizer]:
-    network = learner.network
-    backbone = {
-        each for part in network.BACKBONE for each in network.get_submodule(part).parameters()
-    }
+    network, parts = learner.network, learner.backbone_parts
+    backbone = {each for part in parts for each in network.get_submodule(part).parameters()}
     trained = [parameter for parameter in learner.parameters() if parameter.requires_grad]
 
     def groups(parameters: Iterable[Tensor]) -> list[dict[str, Any]]:

@@ -40,6 +40,13 @@ class Processes:
             distributed.broadcast_object_list(values)
         return values[0]
 
+    def any(self, holds: bool) -> bool:
+        """Whether it holds for any of the processes."""
+        found = [holds] * self.size
+        if self.size > 1:
+            distributed.all_gather_object(found, holds)
+        return any(found)
+
     def synchronised(self, module: nn.Module, device: torch.device) -> nn.Module:
         """`module`, with its gradients averaged over the processes."""
         if self.size == 1:

@@ -13,7 +13,7 @@ from rt_seg_ros.core.sizes import parse_size
 from rt_seg_ros.core.yaml_files import read_mapping
 from rt_seg_ros.models.registry import MODELS
 
-TEACHER = "teacher"  # in place of a model's name: the recipe trains a teacher's head
+TEACHER = "teacher"  # a name of dino, under which the result is also teacher.safetensors
 _STEPS, _SHARE = (1, 10**8), (0, 1)
 
 
@@ -25,6 +25,8 @@ class DataEntry:
     share: float = setting(1, between=(1e-6, 1e6))
     enlarge: float = setting(1, between=(1, 16))
     credit: str = field(default="", compare=False)
+    all_boxed: bool = False
+    teacher_pixels: int = setting(0, between=(0, 10**7))
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,7 @@ class Recipe:
 
     data: list[DataEntry] = setting([DataEntry()])
     leave_out: list[str] = setting([])
-    classes: str = setting("data", one_of=("data", "cityscapes", "weights"))
+    classes: str = setting("data", one_of=("data", "cityscapes", "with_obstacle", "weights"))
     teacher: str = ""
     teacher_confidence: float = setting(0.6, between=_SHARE)
     feature_weight: float = setting(0, between=(0, 100))
@@ -79,11 +81,24 @@ class Recipe:
     other_camera_share: float = setting(0.6, between=_SHARE)
     night_share: float = setting(0, between=_SHARE)
     settling_share: float = setting(0, between=_SHARE)
+    favoured_classes: list[str] = setting([])
+
+    # These only act on a network that has the class `obstacle`.
+    obstacle_share: float = setting(0.3, between=_SHARE)
+    blocked_share: float = setting(0.04, between=_SHARE)
+    false_alarm_share: float = setting(0.1, between=_SHARE)
+    mine_every: int = setting(1000, between=_STEPS)
+    cutouts: str = ""
+    cutouts_credit: str = ""
 
     score_size: str = ""
     score_scales: list[float] = setting([1], between=(0.1, 4))
     score_window: int = setting(0, between=(0, 4096))
     score_mirrored: bool = False
+
+    @property
+    def network(self) -> str:
+        return "dino" if self.model == TEACHER else self.model
 
     def is_settling(self, step: int) -> bool:
         """Small crops hide where a pixel lies, so a dark sky may pass for road. Large ones, with
@@ -151,8 +166,11 @@ def _contradiction(recipe: Recipe) -> str | None:
         "feature_weight has no features to match; add a teacher": (
             recipe.feature_weight and not recipe.teacher
         ),
-        "feature_dropout only serves a teacher's head; drop it": (
-            recipe.feature_dropout and recipe.model != TEACHER
+        "feature_dropout only serves the head of dino; drop it, or set model to dino": (
+            recipe.feature_dropout and recipe.network != "dino"
+        ),
+        "obstacle_share and blocked_share add up to over 1; lower one": (
+            recipe.obstacle_share + recipe.blocked_share > 1
         ),
         "other_camera_share and night_share add up to over 1; lower one": (
             recipe.other_camera_share + recipe.night_share > 1

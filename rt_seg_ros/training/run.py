@@ -5,58 +5,78 @@ import logging
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
-from statistics import fmean
 
 import torch
 
-from rt_seg_ros.core.arrays import Mask, Rgb
-from rt_seg_ros.core.classes import UNLABELLED, Classes
+from rt_seg_ros.core.classes import OBSTACLE, UNLABELLED, Classes
 from rt_seg_ros.core.errors import SettingError
-from rt_seg_ros.core.sizes import Size, parse_size
-from rt_seg_ros.engines.reference import reference_mask
+from rt_seg_ros.core.safe_files import refuse_output_inside
+from rt_seg_ros.core.sizes import Size
 from rt_seg_ros.training.blending import blend
-from rt_seg_ros.training.data import FrameSet, credits
-from rt_seg_ros.training.learners import Student
+from rt_seg_ros.training.data.reading import read_sets, richest
+from rt_seg_ros.training.data.sets import FrameSet, credits, digest
+from rt_seg_ros.training.data.targets import Targets
+from rt_seg_ros.training.heads import sets_for_head
+from rt_seg_ros.training.learners import HeadLearner, Learner, Student
 from rt_seg_ros.training.loop import Run
+from rt_seg_ros.training.obstacles.pasting import Obstacles, read_cutouts
+from rt_seg_ros.training.obstacles.shapes import Sprite
 from rt_seg_ros.training.pictures import draw_curves
 from rt_seg_ros.training.processes import join_processes
-from rt_seg_ros.training.reading import read_sets
-from rt_seg_ros.training.recipe import TEACHER, Recipe
+from rt_seg_ros.training.recipe import Recipe
 from rt_seg_ros.training.start import classes_to_learn, starting_weights, trainable_weights
-from rt_seg_ros.training.targets import Targets
-from rt_seg_ros.training.teachers.cache import Cache
-from rt_seg_ros.training.teachers.dino import DEFAULT_BACKBONE, Dino
-from rt_seg_ros.training.teachers.fitting import fit_head
-from rt_seg_ros.training.teachers.kinds import Teacher, load_teacher
-from rt_seg_ros.training.teachers.lessons import (
-    with_features,
+from rt_seg_ros.training.teaching.cache import Cache
+from rt_seg_ros.training.teaching.lessons import (
+    prepare,
     with_finer_labels,
+    with_gaps_filled,
     with_main_components,
 )
-from rt_seg_ros.training.validation import Validation
-from rt_seg_ros.training.weights_files import write_and_score
+from rt_seg_ros.training.teaching.teacher import (
+    MOST_FRAMES_WITH_FEATURES,
+    Backbone,
+    Teacher,
+    load_teacher,
+)
+from rt_seg_ros.training.trainer import Trainer
+from rt_seg_ros.training.validation import Outcome, Validation
+from rt_seg_ros.training.weights_files import outcome_of, write_head, write_network
 from rt_seg_ros.weights.card import Weights
-from rt_seg_ros.weights.input_sizes import InputSizes
+
+# As many steps take as long as writing the result: its int8 ranges, and then each frame's scores.
+_FINISHING_STEPS, _STEPS_PER_VALIDATED_FRAME = 250, 2
+_FEATURES_SHARE = 0.5  # of a time limit, by which a head's pasted frames must be ready
 
 log = logging.getLogger(__name__)
 
 
 def train(recipe: Recipe, data: Path, out: Path, device: torch.device, cache: Cache) -> None:
     """Train, or carry on from the checkpoint in `out`, then write and score the result."""
-    with join_processes(device) as (processes, own_device):
-        run = Run(recipe, out, own_device, processes)
-        if processes.leads:
-            run.refuse_others_results()
-        if recipe.model == TEACHER:
-            sets = read_sets(recipe, data, None, cache)
-            dino = Dino(recipe.backbone or DEFAULT_BACKBONE, own_device, cache)
-            fit_head(run, sets, classes_to_learn(recipe, sets[0]), dino)
-            return
-        source = trainable_weights(recipe.model, recipe.weights) if recipe.weights else None
-        teacher = load_teacher(recipe.teacher, own_device, cache) if recipe.teacher else None
-        sets = read_sets(recipe, data, teacher, cache)
-        classes = classes_to_learn(recipe, sets[0], source.card.classes if source else ())
-        train_network(run, sets, classes, source, teacher, cache)
+    inputs = [data / each.path for each in recipe.data]
+    inputs += [data / recipe.cutouts] if recipe.cutouts else []
+    for written in (out, cache.folder):
+        refuse_output_inside(written, *inputs)
+    with join_processes(device) as (processes, device):
+        run = Run(recipe, out, device, processes)
+        with run.opened():
+            source = trainable_weights(recipe.network, recipe.weights) if recipe.weights else None
+            cutouts = read_cutouts(data / recipe.cutouts) if recipe.cutouts else []
+            teacher = load_teacher(recipe.teacher, device, cache) if recipe.teacher else None
+            sets = read_sets(recipe, data, teacher)
+            run.bind_to([*(each.identity for each in sets), digest(*cutouts)])
+            if (source.card.model if source else recipe.network) == "dino":
+                sets = [richest(each, MOST_FRAMES_WITH_FEATURES) for each in sets]
+            if teacher is None and any(each.training.boxes for each in sets):
+                log.info("The bundled teacher, which is non-commercial, makes masks of the boxes")
+                teacher = load_teacher("bundled", device, cache)
+            sets = [
+                with_gaps_filled(each, teacher.classes, teacher, recipe.teacher_confidence)
+                if teacher and each.training.boxes
+                else each
+                for each in sets
+            ]
+            classes = classes_to_learn(recipe, sets[0], source.card.classes if source else ())
+            train_network(run, sets, classes, source, teacher, cache, cutouts)
 
 
 def train_network(
@@ -66,49 +86,74 @@ def train_network(
     source: Weights | None,
     teacher: Teacher | None,
     cache: Cache,
+    cutouts: Sequence[Sprite] = (),
 ) -> None:
-    recipe = run.recipe
-    if teacher:
-        _check_classes(teacher, classes)
-        sets = _taught(sets, teacher, recipe, cache)
-    validation = Validation(sets)
-    size = Size.of(sets[0].validation.images[0])
+    recipe, classes = run.recipe, run.own_classes(classes)
+    obstacles = Obstacles.for_classes(classes, cutouts)
+    _check_classes(classes, source, teacher, cutouts)
+    sets = [with_finer_labels(each, teacher) for each in sets] if teacher else sets
     torch.manual_seed(recipe.seed)
-    weights = starting_weights(
-        recipe, source, classes, parse_size(recipe.score_size, "") if recipe.score_size else size
-    )
-    input_size_for = InputSizes(weights.card, None)
+    weights = starting_weights(recipe, source, classes, Size.of(sets[0].validation.images[0]))
+    validation = Validation(sets)
 
-    def predict(rgb: Rgb, _: FrameSet) -> Mask:
-        return reference_mask(weights, rgb, input_size_for(Size.of(rgb)))
+    backbone = Backbone(weights, run.device, cache) if weights.card.model == "dino" else None
+    learner: Learner
+    if backbone:
+        taught = sets_for_head(sets, backbone, obstacles, recipe, run.deadline(_FEATURES_SHARE))
+        learner, obstacles = HeadLearner(weights), None
+    else:
+        taught = _with_features(sets, teacher) if recipe.feature_weight else sets
+        learner = Student(weights, taught[0].features[0].shape[-1] if taught[0].features else 0)
+    for each in taught:
+        prepare(each)
+    before = source and backbone and outcome_of(source, validation, backbone)
+
+    def outcome() -> Outcome:
+        return outcome_of(weights, validation, backbone)
 
     def validate() -> float:
-        weights.network.eval()
-        outcome = validation.run(predict, classes)
-        validation.draw({"so far": outcome}, run.out / "samples.png")
-        return validation.miou(outcome)
+        validation.draw({"so far": (so_far := outcome())}, run.out / "samples.png")
+        return validation.miou(so_far)
 
-    def comparable_score() -> float:
-        weights.network.eval()
-        return fmean(
-            each.labelled_miou for each in validation.scores(validation.run(predict, classes))
-        )
-
-    start = copy.deepcopy(weights.network.state_dict()) if recipe.start_share else None
-    channels = sets[0].features[0].shape[-1] if sets[0].features else 0
-    trainer = run.train(Student(weights, channels), sets, validate)
+    start = copy.deepcopy(learner.network.state_dict())
+    trainer = Trainer(recipe, learner, taught, run.device, run.processes, obstacles)
+    frames = sum(len(each.validation.images) for each in validation.sets)
+    run.train(
+        trainer, validate, _STEPS_PER_VALIDATED_FRAME * frames + _FINISHING_STEPS * (not backbone)
+    )
     if not run.processes.leads:
         return
-    if start:
-        blend(weights.network, start, recipe.start_share, comparable_score)
+    if recipe.start_share:
+        blend(
+            learner.network, start, recipe.start_share, lambda: validation.labelled_miou(outcome())
+        )
+
     made_from = {"data": credits(sets), "recipe": asdict(trainer.recipe)}
+    made_from |= {"cutouts": recipe.cutouts_credit or recipe.cutouts} if cutouts else {}
     made_from |= {"teacher": teacher.provenance} if teacher else {}
+    if run.steps_on_unknown_data:
+        made_from["steps_on_unknown_data"] = run.steps_on_unknown_data
     card = replace(weights.card, provenance=made_from | weights.card.provenance)
-    miou = write_and_score(Weights(weights.network, card), run, sets, validation)
+    if backbone:
+        miou = write_head(Weights(weights.network, card), run, validation, before, outcome())
+    else:
+        miou = write_network(Weights(weights.network, card), run, sets, validation)
     draw_curves(trainer.losses, trainer.validations | {trainer.step: miou}, run.out / "curves.png")
 
 
-def _check_classes(teacher: Teacher, classes: Classes) -> None:
+def _check_classes(
+    classes: Classes, source: Weights | None, teacher: Teacher | None, cutouts: Sequence[Sprite]
+) -> None:
+    if not Obstacles.for_classes(classes):
+        if cutouts:
+            raise SettingError("cutouts teach the class obstacle; set classes to with_obstacle")
+        if source and OBSTACLE in source.card.classes:
+            log.warning(
+                "The result will lack the class obstacle, which its start has. To keep it, add "
+                "`{name: obstacle, value: 254, id: 254}` to the data's classes; it needs no labels"
+            )
+    if teacher is None:
+        return
     targets = Targets(teacher.classes, [classes]).table(classes)
     unknown = [each.name for each in classes if targets[each.id] == UNLABELLED]
     if len(classes) - len(unknown) < 2:
@@ -116,16 +161,11 @@ def _check_classes(teacher: Teacher, classes: Classes) -> None:
             f"the teacher knows none of {', '.join(unknown)}; choose one whose classes have "
             "these names, or give `rt-seg adapt` --labelled"
         )
-    if unknown:
-        log.warning("The teacher does not know %s: only labels can teach these", ", ".join(unknown))
+    if unknown := [name for name in unknown if name != OBSTACLE.name]:
+        log.info("The teacher does not know %s: only labels can teach these", ", ".join(unknown))
 
 
-def _taught(
-    sets: Sequence[FrameSet], teacher: Teacher, recipe: Recipe, cache: Cache
-) -> list[FrameSet]:
-    finer = [with_finer_labels(each, teacher, cache) for each in sets]
-    if not recipe.feature_weight:
-        return finer
-    if teacher.dino is None:
+def _with_features(sets: Sequence[FrameSet], teacher: Teacher | None) -> Sequence[FrameSet]:
+    if teacher is None or teacher.backbone is None:
         raise SettingError("only a DINOv2 teacher has features to match; set feature_weight to 0")
-    return with_main_components([with_features(each, teacher.dino) for each in finer])
+    return with_main_components(sets, teacher.backbone)

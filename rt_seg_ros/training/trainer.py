@@ -1,7 +1,7 @@
 """One step of optimisation, and all that must be saved to take the next."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -12,12 +12,14 @@ from torch import Tensor, nn
 from rt_seg_ros.core.errors import SettingError
 from rt_seg_ros.core.fields import filled
 from rt_seg_ros.models.blocks import Heads
-from rt_seg_ros.training.batches import Batch, Batches
 from rt_seg_ros.training.checkpoints import write_state
-from rt_seg_ros.training.data import FrameSet
+from rt_seg_ros.training.data.batches import Batch, Batches
+from rt_seg_ros.training.data.sets import FrameSet
 from rt_seg_ros.training.depthwise import speed_up_depthwise
 from rt_seg_ros.training.learners import Learner
 from rt_seg_ros.training.losses import total_loss
+from rt_seg_ros.training.obstacles.false_alarms import mine_false_alarms
+from rt_seg_ros.training.obstacles.pasting import Obstacles, has_obstacle
 from rt_seg_ros.training.optimisers import learning_rate, make_optimisers
 from rt_seg_ros.training.precision import has_fast_bfloat16
 from rt_seg_ros.training.processes import ALONE, Processes
@@ -44,6 +46,7 @@ class Trainer:
         sets: Sequence[FrameSet],
         device: torch.device,
         processes: Processes = ALONE,
+        obstacles: Obstacles | None = None,
     ) -> None:
         self.recipe, self.network = recipe, learner.network
         self.losses: list[float] = []  # one per step so far
@@ -52,9 +55,10 @@ class Trainer:
         learner.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         if device.type == "cpu":
             speed_up_depthwise(self.network)
-        frozen = self.network.BACKBONE[: recipe.frozen_stages]
+        frozen = learner.backbone_parts[: recipe.frozen_stages]
         self._frozen = [self.network.get_submodule(part).requires_grad_(False) for part in frozen]
-        self._batches = Batches(sets, learner.classes, recipe, processes, learner.FEATURE_STRIDE)
+        stride = learner.FEATURE_STRIDE
+        self._batches = Batches(sets, learner.classes, recipe, processes, stride, obstacles)
         self._upcoming: Iterator[Batch] | None = None
         self._class_weights = self._batches.class_weights().to(device)
         self._forward = processes.synchronised(learner, device)
@@ -73,6 +77,8 @@ class Trainer:
         """Train on one batch and return its loss."""
         if self._batches.settling != (settling := self.recipe.is_settling(self.step)):
             self._batches.settling, self._upcoming = settling, None
+        if self.step % self.recipe.mine_every == 0 and self.step:
+            self._mine_false_alarms()
         self._upcoming = self._upcoming or self._batches.from_step(self.step, self._device)
         batch = Batch(*(part.to(self._device, non_blocking=True) for part in next(self._upcoming)))
         self._enter_training_mode()
@@ -91,17 +97,19 @@ class Trainer:
         self.losses.append(loss.item())
         return self.losses[-1]
 
-    def save(self, path: Path) -> None:
+    def save(self, path: Path, record: Mapping[str, Any] | None = None) -> None:
+        """`record` is what else a resumed run must know."""
         state = {
             "recipe": asdict(self.recipe),
             "classes": self._class_names(),
             "losses": self.losses,
             "validations": self.validations,
+            "false_alarms": self._batches.false_alarms,
             "network": self.network.state_dict(),
             "aids": self._learner.aids.state_dict(),
             "optimisers": [optimiser.state_dict() for optimiser in self._optimisers],
         }
-        write_state(state, path)
+        write_state(state | dict(record or {}), path)
 
     def resume(self, state: Any, path: Path) -> None:
         """Carry on from what `read_state` gave for `path`."""
@@ -123,12 +131,22 @@ class Trainer:
         for optimiser, saved in zip(self._optimisers, state["optimisers"], strict=True):
             optimiser.load_state_dict(saved)
         self.losses, self.validations = state["losses"], state["validations"]
-        self._upcoming = None
+        self._batches.false_alarms, self._upcoming = state["false_alarms"], None
         log.info("Resuming from step %d of %s", self.step, path)
+
+    def _mine_false_alarms(self) -> None:
+        if self.recipe.false_alarm_share and has_obstacle(self._learner.classes):
+            with self._autocast():
+                seed = self.recipe.seed, self.step
+                found = mine_false_alarms(self._learner, self._batches.crops, self._device, seed)
+            self._batches.false_alarms, self._upcoming = self._batches.false_alarms + found, None
+
+    def _autocast(self) -> torch.autocast:
+        return torch.autocast(self._device.type, torch.bfloat16, enabled=self._mixed_precision)
 
     def _predict(self, batch: Batch) -> tuple[Heads, Tensor]:
         try:
-            with torch.autocast(self._device.type, torch.bfloat16, enabled=self._mixed_precision):
+            with self._autocast():
                 return self._forward(batch.images, batch.features)
         except torch.cuda.OutOfMemoryError as error:
             raise SettingError("the GPU is out of memory; lower batch_size or the crop") from error

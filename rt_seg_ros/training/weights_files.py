@@ -9,44 +9,80 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
+import cv2
 import numpy as np
+import torch
 
 from rt_seg_ros.core.arrays import Mask, Rgb
 from rt_seg_ros.core.errors import EngineError
 from rt_seg_ros.core.safe_files import write_file
+from rt_seg_ros.core.sizes import Size
+from rt_seg_ros.engines.argmax import resized_argmax
+from rt_seg_ros.engines.reference import head_logits, unsure_share
 from rt_seg_ros.evaluation.multi_scale import multi_scale_mask
 from rt_seg_ros.segmenter import Segmenter
-from rt_seg_ros.training.augment import imitate_other_camera
-from rt_seg_ros.training.data import FrameSet
+from rt_seg_ros.training.data.augment import imitate_other_camera
+from rt_seg_ros.training.data.sets import FrameSet
 from rt_seg_ros.training.loop import Run
-from rt_seg_ros.training.recipe import Recipe
+from rt_seg_ros.training.recipe import TEACHER, Recipe
+from rt_seg_ros.training.teaching.teacher import Backbone
 from rt_seg_ros.training.validation import Outcome, Validation
 from rt_seg_ros.weights.card import Int8Ranges, Weights
+from rt_seg_ros.weights.input_sizes import InputSizes
 from rt_seg_ros.weights.loading import load_weights
 from rt_seg_ros.weights.native import save_weights
 
 SCORES_VERSION = 1
+_FLOATS = "weights.safetensors"
 _CALIBRATION_FRAMES = 54
 _INT8_MAY_COST = 0.5  # mIoU, on each set
 
 log = logging.getLogger(__name__)
 
 
-def write_and_score(
+def outcome_of(weights: Weights, validation: Validation, backbone: Backbone | None) -> Outcome:
+    """In PyTorch, of weights that are in no file yet. A `backbone` has dino's features."""
+    card, unsure_shares = weights.card, []
+    input_size_for = InputSizes(card, None)
+    weights.network.eval()
+
+    def predict(rgb: Rgb, _: FrameSet) -> Mask:
+        size = input_size_for(Size.of(rgb))
+        if backbone:
+            logits = backbone.logits(weights, cv2.resize(rgb, size))
+        else:
+            logits = head_logits(weights, rgb, size)[0].permute(1, 2, 0).cpu().numpy()
+        unsure_shares.append(float(unsure_share(torch.from_numpy(logits).flatten(0, 1))))
+        logits = np.ascontiguousarray(logits)
+        return resized_argmax(logits, card.class_ids, Size.of(rgb), align_corners=False)
+
+    return replace(validation.run(predict, card.classes), unsure_share=fmean(unsure_shares))
+
+
+def write_head(
+    trained: Weights, run: Run, validation: Validation, before: Outcome | None, after: Outcome
+) -> float:
+    """Of dino, which needs no int8 ranges. Returns the mIoU."""
+    weights = Weights(trained.network, replace(trained.card, unsure_share=after.unsure_share))
+    file = run.out / ("teacher.safetensors" if run.recipe.model == TEACHER else _FLOATS)
+    save_weights(weights, file)
+    return _report([(file, after)], before, run, validation)
+
+
+def write_network(
     trained: Weights, run: Run, sets: Sequence[FrameSet], validation: Validation
 ) -> float:
     """Scores are of the written files, as the node would run them. Returns the float one's mIoU."""
     recipe, weights = run.recipe, trained.without_training_heads()
-    floats, bytes_ = run.out / "weights.safetensors", run.out / "weights_int8.safetensors"
-    outcomes, device = {}, str(run.device)
+    floats, bytes_ = run.out / _FLOATS, run.out / "weights_int8.safetensors"
+    before, device = None, str(run.device)
     if recipe.weights:
-        start = Segmenter(recipe.model or None, recipe.weights, device=device)
-        outcomes["before"] = _outcome(start, validation)
+        before = _outcome(
+            Segmenter(recipe.model or None, recipe.weights, device=device), validation
+        )
 
     _save(weights, floats, bytes_)
-    exact = outcomes["after"] = _outcome(
-        Segmenter(None, floats, device=device, precision="fp32"), validation
-    )
+    exact = _outcome(Segmenter(None, floats, device=device, precision="fp32"), validation)
     card = replace(weights.card, unsure_share=exact.unsure_share)
     ranges = _int8_ranges(bytes_, sets, validation)
     _save(Weights(weights.network, replace(card, int8_ranges=ranges)), floats, bytes_)
@@ -55,16 +91,24 @@ def write_and_score(
     scored = [(floats, exact), (bytes_, rounded)]
     if recipe.score_scales != [1] or recipe.score_window or recipe.score_mirrored:
         scored.append((floats, _multi_scale(trained, recipe, validation)))
+    return _report(scored, before, run, validation)
+
+
+def _report(
+    scored: Sequence[tuple[Path, Outcome]], before: Outcome | None, run: Run, validation: Validation
+) -> float:
+    file, after = scored[0]
     report = {
         "format_version": SCORES_VERSION,
         "runs": [row for file, each in scored for row in _rows(file.name, each, validation)],
-        "before": _rows(recipe.weights, outcomes["before"], validation) if recipe.weights else [],
+        "before": _rows(run.recipe.weights, before, validation) if before else [],
     }
     write_file(run.out / "scores.json", json.dumps(report, indent=2) + "\n")
-    validation.draw(outcomes, run.out / "samples.png")
-    validation.announce(outcomes.get("before"), exact)
-    print(f"Wrote {floats}; samples.png beside it shows some of those frames.")
-    return validation.miou(exact)
+    shown = ({"before": before} if before else {}) | {"after": after}
+    validation.draw(shown, run.out / "samples.png")
+    validation.announce(before, after)
+    print(f"Wrote {file}; samples.png beside it shows some of those frames.")
+    return validation.miou(after)
 
 
 def _save(weights: Weights, floats: Path, bytes_: Path) -> None:
@@ -98,8 +142,12 @@ def _multi_scale(trained: Weights, recipe: Recipe, validation: Validation) -> Ou
 def _rows(weights: str, outcome: Outcome, validation: Validation) -> list[dict[str, Any]]:
     return [
         {"weights": weights, "engine": outcome.engine, "data": each.name}
-        | {"model_labelled": each.model_labelled, "miou": scores.miou, "iou": scores.iou}
-        for each, scores in zip(validation.sets, validation.scores(outcome), strict=True)
+        | {"model_labelled": each.model_labelled or bool(each.drawn)}
+        | {"miou": scores.miou, "iou": scores.iou}
+        | ({"found": boxes.found, "precise": boxes.precise} if boxes else {})
+        for each, scores, boxes in zip(
+            validation.sets, validation.scores(outcome), outcome.boxes, strict=True
+        )
         if scores.iou
     ]
 
@@ -128,7 +176,7 @@ def _int8_ranges(file: Path, sets: Sequence[FrameSet], validation: Validation) -
 
 def _calibration_frames(sets: Sequence[FrameSet]) -> dict[str, list[Rgb]]:
     """Every third one is altered, so that the ranges suit other cameras too."""
-    like_cameras = [each for each in sets if each.enlarge == 1] or sets
+    like_cameras = [each for each in sets if each.sight.enlarge == 1] or sets
     rng, cameras = np.random.default_rng(0), {}
     for number, each in enumerate(like_cameras):
         frames = each.training

@@ -17,7 +17,7 @@ from rt_seg_ros.engines.reference import network_input, reference_mask
 from rt_seg_ros.engines.self_check import check_engine
 from rt_seg_ros.models.registry import MODELS, build_network
 from rt_seg_ros.sources.datasets.dataset import LabelledFrames
-from rt_seg_ros.training.batches import Batches
+from rt_seg_ros.training.data.batches import Batches
 from rt_seg_ros.training.recipe import Recipe
 from rt_seg_ros.weights.bundled_files import BUNDLED
 from rt_seg_ros.weights.card import Preprocessing, Weights

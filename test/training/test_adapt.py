@@ -17,9 +17,9 @@ from rt_seg_ros.images.files import write_image
 from rt_seg_ros.models.registry import build_network
 from rt_seg_ros.sources.datasets.dataset import LabelledFrames
 from rt_seg_ros.training.recipe import find_recipe
-from rt_seg_ros.training.teachers.cache import Cache
-from rt_seg_ros.training.teachers.kinds import Teacher, load_teacher
-from rt_seg_ros.training.teachers.lessons import with_finer_labels, with_undrawn_filled
+from rt_seg_ros.training.teaching.cache import Cache
+from rt_seg_ros.training.teaching.kinds import Teacher, load_teacher
+from rt_seg_ros.training.teaching.lessons import with_finer_labels, with_undrawn_filled
 from rt_seg_ros.training.validation import Validation
 from rt_seg_ros.weights.card import Card, Weights
 from rt_seg_ros.weights.loading import load_weights

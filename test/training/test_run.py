@@ -14,12 +14,12 @@ from rt_seg_ros.core.errors import InputError, SettingError
 from rt_seg_ros.core.safe_files import write_file
 from rt_seg_ros.images.files import write_image
 from rt_seg_ros.sources.datasets.layouts import open_dataset
-from rt_seg_ros.training.batches import Batches
+from rt_seg_ros.training.data.batches import Batches
 from rt_seg_ros.training.checkpoints import read_state
 from rt_seg_ros.training.processes import Processes
-from rt_seg_ros.training.reading import read_sets
+from rt_seg_ros.training.data.reading import read_sets
 from rt_seg_ros.training.recipe import Recipe
-from rt_seg_ros.training.teachers.cache import Cache
+from rt_seg_ros.training.teaching.cache import Cache
 from support import ROAD, SKY, needs_cuda, run_verb
 from training_support import frame_set, start_training
 

@@ -11,16 +11,19 @@ import torch
 from torch import Tensor
 from torch.utils.data import DataLoader, Dataset
 
-from rt_seg_ros.core.classes import UNLABELLED, Classes
+from rt_seg_ros.core.classes import OBSTACLE, UNLABELLED, Classes
 from rt_seg_ros.core.errors import InputError
 from rt_seg_ros.core.sizes import Size
-from rt_seg_ros.training.crops import Crops
-from rt_seg_ros.training.data import FrameSet
+from rt_seg_ros.training.data.crops import Crops, Place
+from rt_seg_ros.training.data.sets import FrameSet
+from rt_seg_ros.training.data.targets import Targets
+from rt_seg_ros.training.obstacles.pasting import Obstacles
 from rt_seg_ros.training.processes import ALONE, Processes
 from rt_seg_ros.training.recipe import Recipe
-from rt_seg_ros.training.targets import Targets
 
 _MAX_WORKERS = 16
+_PASTED = 0.005  # the share of pixels that small obstacles have, which must weigh enough
+_MANY_FALSE_ALARMS = 200  # fewer get a smaller share, or they would be memorised
 _SETTLING_GROWTH = (1.3, 1.5)  # of a crop's width and height; half as many crops make up for it
 
 
@@ -38,21 +41,26 @@ class Batches(Dataset[Batch]):
         recipe: Recipe,
         processes: Processes = ALONE,
         feature_stride: int = 16,
+        obstacles: Obstacles | None = None,
     ) -> None:
         self._recipe, self._rank = recipe, processes.rank
         self._count = processes.share_of(recipe.batch_size)
         self.settling = False
-        self._crops = [Crops(each, recipe, feature_stride) for each in sets]
+        self.false_alarms: list[tuple[int, int, float, float]] = []  # set, frame, x and y
+        self.crops = [Crops(each, recipe, feature_stride, obstacles) for each in sets]
         self._odds = np.array([each.share for each in sets]) / sum(each.share for each in sets)
-        targets = Targets(classes, (each.training.classes for each in sets))
+        targets = Targets(classes, (each.classes for each in self.crops))
         self.groups = targets.groups
-        self._tables = [targets.table(each.training.classes) for each in sets]
+        self._tables = [targets.table(each.classes) for each in self.crops]
         self._target_shares = self._count_targets()[: len(classes) + len(self.groups)]
         if np.count_nonzero(self._target_shares) < 2:
             raise InputError(
-                "the training masks hold fewer than two classes; 255 means unlabelled, so if it "
-                "marks a class, give that class `value: 255` in classes.yaml"
+                "the training masks hold fewer than two classes. To add a class to trained weights, "
+                "use `rt-seg adapt --labelled`. If 255, which means unlabelled, marks a class, give "
+                "that class `value: 255` in classes.yaml"
             )
+        if obstacles:
+            self._target_shares[[each.name for each in classes].index(OBSTACLE.name)] += _PASTED
 
     def from_step(self, step: int, device: torch.device) -> Iterator[Batch]:
         """While a GPU trains, the cores are free to prepare the next batches."""
@@ -79,9 +87,14 @@ class Batches(Dataset[Batch]):
     def __getitem__(self, step: int) -> Batch:
         rng = np.random.default_rng([self._recipe.seed, step, self._rank])
         count, size = self._shape()
-        several = len(self._crops) > 1
-        chosen = rng.choice(len(self._crops), count, p=self._odds) if several else [0] * count
-        crops = [self._crops[n].draw(size, rng) for n in chosen]
+        several = len(self.crops) > 1
+        chosen = rng.choice(len(self.crops), count, p=self._odds) if several else [0] * count
+        places: list[Place | None] = [None] * count
+        for n in range(count) if self.false_alarms else ():
+            if rng.random() < self._false_alarm_share():
+                chosen[n], frame, x, y = self.false_alarms[rng.integers(len(self.false_alarms))]
+                places[n] = frame, (x, y)
+        crops = [self.crops[n].draw(size, rng, at) for n, at in zip(chosen, places, strict=True)]
         targets = [
             cv2.LUT(crop.label, self._tables[n]) for n, crop in zip(chosen, crops, strict=True)
         ]
@@ -90,6 +103,9 @@ class Batches(Dataset[Batch]):
             torch.from_numpy(np.stack(targets)),
             torch.stack([crop.features for crop in crops]),
         )
+
+    def _false_alarm_share(self) -> float:
+        return self._recipe.false_alarm_share * min(1, len(self.false_alarms) / _MANY_FALSE_ALARMS)
 
     def _shape(self) -> tuple[int, Size]:
         size = Size(self._recipe.crop_width, self._recipe.crop_height)
@@ -100,7 +116,7 @@ class Batches(Dataset[Batch]):
 
     def _count_targets(self) -> Any:
         shares = np.zeros(UNLABELLED + 1)
-        for crops, table, odds in zip(self._crops, self._tables, self._odds, strict=True):
+        for crops, table, odds in zip(self.crops, self._tables, self._odds, strict=True):
             pixels = crops.pixels.sum(0)
             np.add.at(shares, table[crops.ids], odds * pixels / max(pixels.sum(), 1))
         return shares

@@ -9,9 +9,19 @@ from numpy.random import Generator
 from rt_seg_ros.core.arrays import Floats, Mask, Rgb
 from rt_seg_ros.core.classes import Classes
 from rt_seg_ros.core.sizes import Size
+from rt_seg_ros.training.recipe import Recipe
 
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 _NIGHT_BELOW = 50  # mean brightness
+
+
+def vary(image: Rgb, label: Mask, classes: Classes, recipe: Recipe, rng: Generator) -> Rgb:
+    draw = rng.random()
+    if draw < recipe.other_camera_share:
+        return imitate_other_camera(image, label, classes, rng)
+    if draw > 1 - recipe.night_share:
+        return imitate_night(image, label, classes, rng)
+    return vary_exposure(image, rng)
 
 
 def vary_exposure(image: Rgb, rng: Generator) -> Rgb:
@@ -23,7 +33,7 @@ def vary_exposure(image: Rgb, rng: Generator) -> Rgb:
 
 def imitate_other_camera(image: Rgb, label: Mask, classes: Classes, rng: Generator) -> Rgb:
     sky, plants, road, buildings = (
-        _region(label, classes, *names)
+        region_of(label, classes, *names)
         for names in (["sky"], ["vegetation", "terrain"], ["road"], ["building", "wall"])
     )
     pixels: Any = image.astype(np.float32) / 255
@@ -57,7 +67,7 @@ def imitate_night(image: Rgb, label: Mask, classes: Classes, rng: Generator) -> 
     pixels: Any = (image.astype(np.float32) / 255) ** log_uniform(rng, 1, 1.9)
     pixels *= light * lamp * log_uniform(rng, 0.2, 0.7)
     glow = (rng.uniform(0.6, 1, 3) * log_uniform(rng, 0.01, 0.2)).astype(np.float32)
-    pixels = _blend(pixels, glow * np.sqrt(light), _region(label, classes, "sky"))
+    pixels = _blend(pixels, glow * np.sqrt(light), region_of(label, classes, "sky"))
     return _to_bytes(_optics(pixels, rng))
 
 
@@ -65,7 +75,14 @@ def log_uniform(rng: Generator, low: float, high: float) -> float:
     return float(np.exp(rng.uniform(np.log(low), np.log(high))))
 
 
-def _region(label: Mask, classes: Classes, *names: str) -> Any:
+def smooth_noise(size: Size, cells: Any, rng: Generator) -> Floats:
+    """With a spread of about 1, and so many independent values across and down."""
+    columns, rows = (max(2, round(each)) for each in cells)
+    noise = rng.standard_normal((rows, columns), np.float32)
+    return cv2.resize(noise, size, interpolation=cv2.INTER_CUBIC)
+
+
+def region_of(label: Mask, classes: Classes, *names: str) -> Any:
     is_wanted = np.zeros(256, np.uint8)
     is_wanted[[each.id for each in classes if each.name in names]] = 1
     return cv2.LUT(label, is_wanted).view(bool)
@@ -80,8 +97,7 @@ def _clear_sky(pixels: Floats, rng: Generator) -> Floats:
 
 
 def _patches(label: Mask, rng: Generator) -> Any:
-    noise = rng.standard_normal(rng.integers(3, 20, 2), np.float32)
-    return cv2.resize(noise, Size.of(label), interpolation=cv2.INTER_CUBIC) > rng.uniform(0, 0.8)
+    return smooth_noise(Size.of(label), rng.integers(3, 20, 2)[::-1], rng) > rng.uniform(0, 0.8)
 
 
 def _blend(pixels: Floats, changed: Floats, region: Any) -> Floats:

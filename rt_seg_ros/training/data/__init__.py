@@ -1,0 +1,1 @@
+"""From the sets of frames that a recipe names to batches."""

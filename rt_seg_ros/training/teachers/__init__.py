@@ -1,1 +1,0 @@
-"""Slow, accurate models that label frames for a fast one to learn from."""

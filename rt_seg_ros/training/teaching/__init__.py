@@ -1,0 +1,1 @@
+"""Any model that the node runs can label frames for another to learn from."""

@@ -1,19 +1,6 @@
-# The recipe of the bundled teacher's head. docs/training.md explains each key.
-based_on: roads
+# Fits a fresh head for DINOv2 to your labels. docs/training.md explains each key.
 model: teacher
 backbone: facebook/dinov2-small
-data:
-  - path: camvid
-    share: 0.3
-  - path: kitti_semantics
-    share: 0.35
-    credit: >-
-      KITTI semantic benchmark, labelled by Alhaija, Mustikovela, Mescheder, Geiger and Rother;
-      CC BY-NC-SA 3.0
-  - path: bdd
-    share: 0.35
-    enlarge: 3  # its training frames are 128x72
-    credit: BDD100K, labelled by Yu et al.; for educational, research and not-for-profit use
 feature_dropout: 0.3  # about two points on a camera that the head has not seen
 steps: 1800  # more fit these cameras better, and others worse
 validate_every: 1800

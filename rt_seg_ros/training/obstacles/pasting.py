@@ -23,7 +23,7 @@ _UPRIGHT = ("building", "wall", "fence", "truck", "bus", "train", "car")
 _CAMERA_HEIGHT = 1.4  # metres; only the spread of sizes depends on it
 _CUTOUT_SHARE, _LARGE_SHARE = 0.55, 0.15
 _CUTOUT_SIDE = 256
-_FAINTEST = 9  # levels from the ground; to learn fainter things is to raise false alarms
+_FAINTEST = 14  # levels from the ground; to learn fainter things is to raise false alarms
 _SPELLINGS = {"tyre": "tire", "rock": "stone", "barrel": "drum"}
 
 
@@ -70,7 +70,7 @@ class Paster:
 
     def add_decoys(self, image: Rgb, label: Mask, horizon: float, rng: Generator) -> None:
         paved = region_of(label, self.classes, "road", "sidewalk")
-        if paved.any() and rng.random() < 0.45:
+        if paved.any() and rng.random() < 0.35:
             roughen(image, paved, horizon, rng)
         for spot in _spots(paved, horizon, int(rng.integers(4)), rng):
             add_decoy(image, paved, spot, str(rng.choice(self._obstacles.decoys)), rng)
@@ -156,9 +156,9 @@ def _cutout(file: Path) -> Sprite:
 
 
 def _spots(ground: Any, horizon: float, count: int, rng: Generator) -> list[Spot]:
-    """Rows have equal odds, so the narrow far end of a road gets its share. The farthest first."""
+    """The farthest first. Far rows are likelier, as near ones are often a bonnet."""
     rows = np.flatnonzero(ground.sum(1) > 8)
-    chosen = np.sort(rng.choice(rows, count)) if len(rows) else ()
+    chosen = np.sort(rows[(rng.random(count) ** 1.4 * len(rows)).astype(int)]) if len(rows) else ()
     return [
         Spot(
             int(rng.choice(np.flatnonzero(ground[y]))), int(y), max(y - horizon, 4) / _CAMERA_HEIGHT

@@ -28,6 +28,8 @@ _LEAST_CLAIM = 0.25
 _FOUND_SHARE = 0.25  # of a box; with less, the teacher has missed its object
 _CORE = 0.6  # of a missed object's width and height: where it surely is
 
+_ALL_BUT_CORNERS = 1.12
+
 Place = tuple[slice, slice]
 
 
@@ -99,7 +101,7 @@ class BoxedMasks:
         radius, is_free = _radius(*mask.shape), ~is_object
         if self._names[box.class_id] in _FILLS_ITS_BOX:
             mask[is_free] = UNLABELLED
-            mask[radius <= 1] = box.class_id
+            mask[radius <= _ALL_BUT_CORNERS] = box.class_id
         elif is_object.mean() < _FOUND_SHARE:
             mask[is_free] = UNLABELLED
             mask[is_free & (radius <= _CORE)] = box.class_id

@@ -18,6 +18,7 @@ from rt_seg_ros.core.sizes import Size
 from rt_seg_ros.engines.forward import fast_forward
 from rt_seg_ros.segmenter import Segmenter
 from rt_seg_ros.training.data.sets import Images, Sight, digest
+from rt_seg_ros.training.precision import has_fast_bfloat16
 from rt_seg_ros.training.teaching.cache import Arrays, Cache, Stored
 from rt_seg_ros.weights.card import Weights
 from rt_seg_ros.weights.dino_backbone import is_bare_dino
@@ -70,8 +71,10 @@ class Backbone:
         device = self._device
         head = weights.network.get_submodule("head").to(device).eval()
         image = self._card.preprocessing.normalise(as_batch(view, device))
-        logits = head(image, as_batch(self.features(view, keep=keep), device))
-        return logits[0].permute(1, 2, 0).cpu().numpy()
+        features = as_batch(self.features(view, keep=keep), device)
+        with torch.autocast(device.type, torch.bfloat16, enabled=has_fast_bfloat16(device)):
+            logits = head(image, features)
+        return logits[0].permute(1, 2, 0).float().cpu().numpy()
 
     @cached_property
     def _forward(self) -> Callable[[Rgb], Floats]:

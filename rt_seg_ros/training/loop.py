@@ -72,7 +72,7 @@ class Run:
         return without if is_older else classes
 
     def deadline(self, share: float) -> float:
-        """When this share of the time that is left to this start is over, on the monotonic clock."""
+        """When this share of the time left to this start is over, on the monotonic clock."""
         return self.began + share * (self.seconds - self._seconds_before)
 
     def train(self, trainer: Trainer, validate: Callable[[], float], finishing_steps: int) -> None:

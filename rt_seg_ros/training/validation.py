@@ -50,7 +50,7 @@ class Validation:
             for each in self.sets
         ]
 
-    def run(self, predict: Callable[[Rgb, FrameSet], Mask], classes: Classes) -> Outcome:
+    def run(self, predict: Callable[[Rgb], Mask], classes: Classes) -> Outcome:
         outcome = Outcome([], [], [], [], classes)
         for each, shown in zip(self.sets, self._shown, strict=True):
             outcome.confusions.append(Confusion())
@@ -59,7 +59,7 @@ class Validation:
             outcome.boxes.append(BoxScores(boxed, classes) if each.validation.boxes else None)
             outcome.samples.append([])
             for index, rgb in enumerate(each.validation.images):
-                mask, label = predict(rgb, each), each.validation.labels[index]
+                mask, label = predict(rgb), each.validation.labels[index]
                 outcome.confusions[-1].add(label, mask)
                 inside = cv2.compare(cv2.dilate(label, None), cv2.erode(label, None), cv2.CMP_EQ)
                 outcome.outlines[-1].add(label | inside, mask)

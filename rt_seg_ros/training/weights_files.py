@@ -46,7 +46,7 @@ def outcome_of(weights: Weights, validation: Validation, backbone: Backbone | No
     input_size_for = InputSizes(card, None)
     weights.network.eval()
 
-    def predict(rgb: Rgb, _: FrameSet) -> Mask:
+    def predict(rgb: Rgb) -> Mask:
         size = input_size_for(Size.of(rgb))
         if backbone:
             logits = backbone.logits(weights, cv2.resize(rgb, size))
@@ -119,7 +119,7 @@ def _save(weights: Weights, floats: Path, bytes_: Path) -> None:
 def _outcome(segmenter: Segmenter, validation: Validation) -> Outcome:
     unsure_shares = []
 
-    def predict(rgb: Rgb, _: FrameSet) -> Mask:
+    def predict(rgb: Rgb) -> Mask:
         result = segmenter(rgb)
         unsure_shares.append(result.unsure_share or 0)
         return result.mask
@@ -133,7 +133,7 @@ def _multi_scale(trained: Weights, recipe: Recipe, validation: Validation) -> Ou
     scales, window, mirror = recipe.score_scales, recipe.score_window, recipe.score_mirrored
     trained.network.eval()
     outcome = validation.run(
-        lambda rgb, _: multi_scale_mask(trained, rgb, scales=scales, window=window, mirror=mirror),
+        lambda rgb: multi_scale_mask(trained, rgb, scales=scales, window=window, mirror=mirror),
         trained.card.classes,
     )
     return replace(outcome, engine=f"PyTorch, scales {scales}, window {window}, mirrored {mirror}")
@@ -163,7 +163,7 @@ def _int8_ranges(file: Path, sets: Sequence[FrameSet], validation: Validation) -
     weights = load_weights(file)
 
     def is_accurate(segment: Callable[[Rgb], Mask]) -> bool:
-        rounded = validation.run(lambda rgb, _: segment(rgb), weights.card.classes)
+        rounded = validation.run(segment, weights.card.classes)
         pairs = zip(validation.scores(exact), validation.scores(rounded), strict=True)
         return all(was.labelled_miou - now.labelled_miou <= _INT8_MAY_COST for was, now in pairs)
 

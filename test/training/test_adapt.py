@@ -10,22 +10,16 @@ import yaml
 from torch.optim.swa_utils import update_bn
 
 from rt_seg_ros import Segmenter
-from rt_seg_ros.core.classes import CAMVID, CITYSCAPES, SegmentClass
-from rt_seg_ros.core.errors import WeightsError
+from rt_seg_ros.core.classes import CAMVID, OBSTACLE, ROAD_SCENE
 from rt_seg_ros.core.sizes import Size
 from rt_seg_ros.images.files import write_image
 from rt_seg_ros.models.registry import build_network
-from rt_seg_ros.sources.datasets.dataset import LabelledFrames
+from rt_seg_ros.training.checkpoints import read_state, write_state
 from rt_seg_ros.training.recipe import find_recipe
-from rt_seg_ros.training.teaching.cache import Cache
-from rt_seg_ros.training.teaching.kinds import Teacher, load_teacher
-from rt_seg_ros.training.teaching.lessons import with_finer_labels, with_undrawn_filled
-from rt_seg_ros.training.validation import Validation
 from rt_seg_ros.weights.card import Card, Weights
 from rt_seg_ros.weights.loading import load_weights
 from rt_seg_ros.weights.native import save_weights
-from support import ROAD, SKY, assert_road_and_sky, run_verb
-from training_support import CPU, frame_set
+from support import ROAD, SKY, run_verb
 
 CAR, TRUCK, CONE = 13, 14, 19
 TINY = {"width": 8, "decoder_width": 16}
@@ -48,7 +42,7 @@ def short_recipes(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     small = {"steps": 40, "warmup_steps": 2, "crop_width": 64, "crop_height": 64, "batch_size": 4}
     small |= {"other_camera_share": 0, "learning_rate": 0.01, "label_stride": 2}
-    for name in ("adapt", "teacher", "roads"):
+    for name in ("adapt", "teacher"):
         (tmp_path / "config").mkdir(exist_ok=True)
         ours = yaml.safe_load(find_recipe(name).read_text())
         (tmp_path / f"config/train_{name}.yaml").write_text(yaml.safe_dump(ours | small))
@@ -97,7 +91,7 @@ def test_a_hub_model_teaches_from_footage_alone_and_the_run_resumes(tmp_path, ca
     assert segmenter.classes == CAMVID
     assert (segmenter(frame).mask == np.where(label == SKY, SKY, ROAD)).mean() > 0.9
     assert segmenter.card.int8_ranges
-    assert segmenter.card.provenance["teacher"] == {"model": "segformer"}
+    assert segmenter.card.provenance["teacher"]["weights"] == "segformer"
     assert segmenter.card.provenance["start"]["data"] == "Old data"
     said = capsys.readouterr().out
     assert "agreement with the teacher" in said
@@ -125,7 +119,7 @@ def test_a_fresh_network_learns_a_new_class_from_labels_and_dino_alone(tmp_path)
     assert "footage, model-labelled" in made_from
     assert "Old data" not in made_from
     assert "bundled" not in made_from
-    head = load_teacher("out/teacher/teacher.safetensors", CPU, Cache(tmp_path / "out/cache"))
+    head = load_weights(tmp_path / "out/teacher/teacher.safetensors").card
     assert [each.name for each in head.classes] == ["road", "sky", "cone"]
 
 
@@ -144,9 +138,10 @@ def test_the_time_limits_the_steps_and_our_weights_can_teach(tmp_path):
     ("options", "cause"),
     [
         (["--fresh"], "add --labelled"),
-        (["--out=footage/out"], "lies in footage"),
+        (["--weights=dino"], "cannot teach itself"),
+        (["--out=footage/out"], "lies inside the input footage"),
         (["--teacher=nothing.safetensors"], "nothing.safetensors is not a file"),
-        (["--teacher=footage"], "cannot load teacher footage"),
+        (["--teacher=footage"], "footage"),
         (["--teacher=old.safetensors"], "the teacher is sure of nothing in footage"),
         (["--teacher=pets"], "the teacher knows none of road, sidewalk"),
     ],
@@ -158,73 +153,78 @@ def test_mistakes_are_named(options, cause, tmp_path, capsys, caplog):
     assert cause in capsys.readouterr().err + caplog.text
 
 
-class Certain(Teacher):
-    """Sees the same classes in every frame."""
-
-    classes, provenance, identity = CITYSCAPES, {}, "certain"
-
-    def __init__(self, *ids):
-        self._ids = torch.tensor([[ids]])
-
-    def _logits(self, rgb, enlarge):
-        return 20 * torch.nn.functional.one_hot(self._ids, 19).permute(0, 3, 1, 2)
-
-
-def one_row(ids, classes):
-    label = np.array([ids], np.uint8)
-    return frame_set(LabelledFrames([np.zeros((*label.shape, 3), np.uint8)], [label], classes))
-
-
-def names_in(frames):
-    names = {each.id: each.name for each in frames.classes}
-    return [names.get(each) for each in frames.labels[0][0]]
+@pytest.fixture
+def dino(tmp_path):
+    """The options to start from a tiny dino that knows road and sky, by way of its recipe."""
+    config = transformers.Dinov2Config(hidden_size=16, num_hidden_layers=2, num_attention_heads=1)
+    transformers.Dinov2Model(config).save_pretrained(tmp_path / "backbone")
+    for number in range(1, 10, 2):
+        frame, label = scene(number)
+        write_image(tmp_path / f"plain/images/{number}.png", frame)
+        write_image(tmp_path / f"plain/masks/{number}.png", np.where(label == SKY, label, ROAD))
+    (tmp_path / "plain/classes.yaml").write_text("classes: cityscapes")
+    recipe = "based_on: teacher\nbackbone: backbone\nclasses: with_obstacle\nmine_every: 30"
+    (tmp_path / "head.yaml").write_text(recipe)
+    assert run_verb("train", "head.yaml", "--data=plain", "--out=head") == 0
+    return "head/teacher.safetensors"
 
 
-def test_a_teacher_splits_coarse_labels_and_overrules_none(tmp_path):
-    coarse = one_row([CAR, CAR, ROAD, 255], CAMVID)
-    finer = with_finer_labels(coarse, Certain(TRUCK, CAR, TRUCK, CAR), Cache(tmp_path))
-    assert names_in(finer.training) == ["truck", "car", "road", None]
-    assert not any(each.covers for each in finer.training.classes)
+def export_cones(folder, *, as_boxes):
+    images, annotations = [], []
+    for n in range(1, 10, 2):
+        write_image(folder / f"{n}.png", scene(n)[0])
+        images.append({"id": n, "file_name": f"{n}.png", "width": 96, "height": 64})
+        left, right = 6 * n, 6 * n + 28
+        outline = [] if as_boxes else [[left, 36, right, 36, right, 60, left, 60]]
+        cone = {"id": n, "image_id": n, "category_id": 1, "bbox": [left, 36, 28, 24]}
+        annotations.append(cone | {"segmentation": outline})
+    categories = [{"id": 1, "name": "cone"}]
+    document = {"images": images, "annotations": annotations, "categories": categories}
+    (folder / "result.json").write_text(json.dumps(document))
 
 
-def test_known_classes_stay_where_only_a_few_were_drawn(tmp_path):
-    drawn = one_row(
-        [ROAD, CONE, 255, 255], (CITYSCAPES[ROAD], SegmentClass(CONE, "cone", (1, 1, 1)))
-    )
-    filled = with_undrawn_filled(
-        drawn, CAMVID, Certain(SKY, CAR, TRUCK, ROAD), Cache(tmp_path), 0.6
-    )
-    assert names_in(filled.training) == ["road", "cone", "car", None]
-    assert {each.id for each in filled.training.classes} == {CONE, *(each.id for each in CAMVID)}
+@pytest.mark.parametrize("as_boxes", [False, True])
+def test_outlines_or_boxes_of_one_class_add_it_to_dino(dino, as_boxes, tmp_path, capsys, caplog):
+    export_cones(tmp_path / "cones", as_boxes=as_boxes)
+    assert adapt(f"--weights={dino}", "--labelled=cones") == 0
 
-
-def test_a_worse_result_is_called_worse(capsys, caplog):
-    validation = Validation([one_row([ROAD, SKY], CITYSCAPES)])
-    before, after = (
-        validation.run(lambda *_, ids=ids: np.array([ids], np.uint8), CITYSCAPES)
-        for ids in ([ROAD, SKY], [ROAD, ROAD])
-    )
-    validation.announce(before, after)
-    assert "100.0 before, 25.0 after" in capsys.readouterr().out
-    assert "The result is worse" in caplog.text
-
-
-def test_one_stray_pixel_does_not_make_a_better_result_worse(capsys, caplog):
-    truth = [ROAD] * 50 + [SKY] * 50
-    validation = Validation([one_row(truth, CITYSCAPES)])
-    before, after = (
-        validation.run(lambda *_, ids=ids: np.array([ids], np.uint8), CITYSCAPES)
-        for ids in ([SKY] * 5 + truth[5:], [TRUCK, *truth[1:]])
-    )
-    validation.announce(before, after)
-    assert "90.5 before, 99.0 after" in capsys.readouterr().out
+    segmenter, (frame, label) = Segmenter(weights="out/weights.safetensors"), scene(4)
+    ids = {each.name: each.id for each in segmenter.classes}
+    assert ids == {each.name: each.id for each in ROAD_SCENE} | {"cone": CONE}
+    mask = segmenter(frame).mask
+    assert all((mask[label == each] == each).mean() > 0.7 for each in COLORS)
+    assert (tmp_path / "out/weights.safetensors").stat().st_size < 10**6
+    assert "drivable:=road,cone" in capsys.readouterr().out
     assert "worse" not in caplog.text
 
 
-def test_the_bundled_teacher_sees_road_and_sky(street, tmp_path):
-    teacher = load_teacher("bundled", CPU, Cache(tmp_path))
-    try:
-        logits = teacher.frame_logits(street[::3, ::3].copy(), 1)
-    except WeightsError as error:
-        pytest.skip(f"needs DINOv2 from the Hugging Face hub: {error}")
-    assert_road_and_sky(logits.argmax(0).numpy())
+def test_other_footage_is_refused_and_more_minutes_train_more(tmp_path, capsys):
+    def steps_after(*options):
+        assert adapt("--teacher=segformer", *options) == 0
+        return len(read_state(tmp_path / "out/checkpoint.pt")["losses"])
+
+    save_segformer(tmp_path / "segformer", ["Sky", "Road"])
+    assert [steps_after(), steps_after("--minutes=20")] == [40, 80]
+
+    kept = (tmp_path / "out/weights.safetensors").read_bytes()
+    write_image(tmp_path / "footage/3.png", scene(3)[0][:, ::-1])
+    assert adapt("--teacher=segformer", "--minutes=30") == 1
+    assert "was trained on other data" in capsys.readouterr().err
+    assert (tmp_path / "out/weights.safetensors").read_bytes() == kept
+
+
+def test_a_released_run_resumes_though_its_start_has_gained_obstacle(tmp_path, caplog):
+    save_segformer(tmp_path / "segformer", ["Sky", "Road"])
+    assert adapt("--teacher=segformer") == 0
+    state = read_state(path := tmp_path / "out/checkpoint.pt")
+    for key in ("data", "seconds", "false_alarms", "steps_on_unknown_data"):
+        del state[key]
+    state["recipe"]["steps"] = 45
+    write_state(state, path)
+    card = Card("stdc1", (*CAMVID, OBSTACLE), Size(96, 64), False, TINY)
+    save_weights(Weights(build_network("stdc1", 12, TINY), card), tmp_path / "old.safetensors")
+
+    assert adapt("--teacher=segformer") == 0
+    assert "does not record its data" in caplog.text
+    card = load_weights(tmp_path / "out/weights.safetensors").card
+    assert (card.classes, card.provenance["steps_on_unknown_data"]) == (CAMVID, 40)

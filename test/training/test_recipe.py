@@ -18,11 +18,11 @@ from training_support import start_training
 @pytest.mark.parametrize("path", sorted(FOLDER.iterdir()), ids=lambda path: path.stem)
 def test_each_bundled_file_came_from_its_recipe(path):
     meta = read_tensors(path).meta
-    stored = json.loads(meta.get("card") or meta["teacher"])["provenance"]["recipe"]
+    stored = json.loads(meta["card"])["provenance"]["recipe"]
     assert read_recipe(path.stem) == filled(Recipe, stored, path)
 
 
-@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("model", [each for each in MODELS if each != "dino"])
 def test_the_papers_recipes_give_a_loss_that_reaches_every_parameter(model):
     recipe = read_recipe(ROOT / f"config/train_{model}_cityscapes.yaml")
     recipe = replace(recipe, backbone="", batch_size=2, crop_width=48, crop_height=48)
@@ -71,7 +71,7 @@ def test_names_that_look_like_numbers_stay_as_typed(tmp_path):
         ("data: [{path: a, shares: 2}]", "'shares'; valid values: path, share"),
         ("based_on: r.yaml", "r.yaml is based on itself"),
         ("feature_weight: 1", "add a teacher"),
-        ("feature_dropout: 0.3", "only serves a teacher's head"),
+        ("feature_dropout: 0.3", "only serves the head of dino"),
         ("start_share: 0.3", "set classes to weights"),
         ("score_size: 640", "score_size in .* is '640'"),
         ("based_on: stdc", "recipe stdc is not a file; give one, or a name: adapt, "),

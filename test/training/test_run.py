@@ -1,5 +1,6 @@
 import json
 import resource
+import signal
 from dataclasses import replace
 
 import cv2
@@ -14,12 +15,12 @@ from rt_seg_ros.core.errors import InputError, SettingError
 from rt_seg_ros.core.safe_files import write_file
 from rt_seg_ros.images.files import write_image
 from rt_seg_ros.sources.datasets.layouts import open_dataset
+from rt_seg_ros.training.checkpoints import claiming, read_state
 from rt_seg_ros.training.data.batches import Batches
-from rt_seg_ros.training.checkpoints import read_state
-from rt_seg_ros.training.processes import Processes
 from rt_seg_ros.training.data.reading import read_sets
+from rt_seg_ros.training.processes import Processes
 from rt_seg_ros.training.recipe import Recipe
-from rt_seg_ros.training.teaching.cache import Cache
+from rt_seg_ros.training.trainer import Trainer
 from support import ROAD, SKY, needs_cuda, run_verb
 from training_support import frame_set, start_training
 
@@ -37,6 +38,8 @@ warmup_steps decay_share class_balance label_stride batch_size crop_width crop_h
 max_scale rare_class_share other_camera_share"""
 LATER_KEYS = """data classes teacher teacher_confidence feature_weight frame_pixels night_share
 settling_share score_size"""
+KEYS_OF_4 = """favoured_classes obstacle_share blocked_share false_alarm_share mine_every cutouts
+cutouts_credit"""
 
 
 def as_png(mask):
@@ -80,7 +83,7 @@ def test_settling_takes_fewer_larger_crops_and_keeps_the_statistics(data):
     assert means[0] != means[1] == means[2] == means[3]
 
 
-@pytest.mark.parametrize("version", [1, 2, 3])
+@pytest.mark.parametrize("version", [1, 2, 3, 4])
 def test_resuming_gives_the_uninterrupted_result(version, data, tmp_path):
     recipe, frames = Recipe(**SMALL), open_dataset(data, "train").load()
     straight, resumed = (start_training(recipe, frames)[0] for _ in range(2))
@@ -93,6 +96,12 @@ def test_resuming_gives_the_uninterrupted_result(version, data, tmp_path):
         first_recipe = {key: state["recipe"][key] for key in FIRST_KEYS.split()}
         kept = {key: state[key] for key in ("network", "optimisers")}
         torch.save(kept | {"format_version": 1, "step": 1, "recipe": first_recipe}, path)
+    if version == 3:
+        del state["false_alarms"]
+        earlier = {
+            key: each for key, each in state["recipe"].items() if key not in KEYS_OF_4.split()
+        }
+        torch.save(state | {"format_version": 3, "recipe": earlier}, path)
     if version == 2:
         del state["aids"]
         earlier = {
@@ -125,6 +134,46 @@ def test_a_full_disk_costs_no_checkpoint_and_gives_no_traceback(data, tmp_path, 
     assert (out / "checkpoint.pt").read_bytes() == before
 
 
+def train(data, out, *options):
+    (data.parent / "recipe.yaml").write_text(yaml.safe_dump(SMALL | {"steps": 4}))
+    return run_verb("train", data.parent / "recipe.yaml", "--data", data, "--out", out, *options)
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_loses_no_step_and_only_the_same_data_resume(
+    number, data, tmp_path, monkeypatch, capsys
+):
+    def advance(trainer, advance=Trainer.advance):
+        if trainer.step == 2:
+            signal.raise_signal(number)
+        return advance(trainer)
+
+    monkeypatch.setattr(Trainer, "advance", advance)
+    (tmp_path / "out/.unfinished_of_a_killed_run").mkdir(parents=True)
+    assert train(data, out := tmp_path / "out") == 130
+    assert "The same command resumes" in capsys.readouterr().err
+    assert len(read_state(out / "checkpoint.pt")["losses"]) == 3
+    assert sorted(each.name for each in out.iterdir()) == ["checkpoint.pt", "curves.png"]
+
+    write_file(data / "trainannot/24.png", (data / "trainannot/32.png").read_bytes())
+    assert train(data, out) == 1
+    assert "was trained on other data" in capsys.readouterr().err
+
+
+def test_a_folder_serves_one_run_at_a_time(data, tmp_path, capsys):
+    with claiming(tmp_path / "out"):
+        assert train(data, tmp_path / "out") == 1
+        assert train(data, tmp_path / "out") == 1  # the first refusal has not freed the lock
+    assert "another run is using" in capsys.readouterr().err
+    assert not (tmp_path / "out").exists()
+
+
+def test_nothing_is_written_into_the_data(data, tmp_path, capsys):
+    assert train(data, data / "train/out") == 1
+    assert train(data, tmp_path / "out", "--cache", data / "cache") == 1
+    assert capsys.readouterr().err.count("lies inside the input") == 2
+
+
 def test_crops_keep_image_and_label_together(data):
     frames = open_dataset(data, "train").load()
     batches = Batches(
@@ -151,7 +200,7 @@ def test_each_process_gets_its_own_share(data):
 def test_frames_that_the_recipe_leaves_out_are_not_even_read(data, caplog):
     (data / "trainannot/24.png").write_text("no image")
     recipe = Recipe(leave_out=["24", "28", "of another set"])
-    (frames,) = read_sets(recipe, data, None, Cache(data / "cache"))
+    (frames,) = read_sets(recipe, data, None)
     assert [(label == SKY).sum() // 96 for label in frames.training.labels] == [32, 40]
     assert len(frames.validation.labels) == 1
     assert "2 names in leave_out match no training frame, such as 28" in caplog.text

@@ -13,9 +13,9 @@ from rt_seg_ros.sources.datasets.dataset import LabelledFrames
 from rt_seg_ros.training.data.augment import imitate_night
 from rt_seg_ros.training.data.batches import Batches
 from rt_seg_ros.training.data.crops import Crops
+from rt_seg_ros.training.data.targets import Targets
 from rt_seg_ros.training.losses import cross_entropy, log_likelihoods
 from rt_seg_ros.training.recipe import Recipe
-from rt_seg_ros.training.data.targets import Targets
 from support import ROAD, SKY, sky_over_road
 from training_support import frame_set
 

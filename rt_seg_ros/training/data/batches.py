@@ -55,9 +55,9 @@ class Batches(Dataset[Batch]):
         self._target_shares = self._count_targets()[: len(classes) + len(self.groups)]
         if np.count_nonzero(self._target_shares) < 2:
             raise InputError(
-                "the training masks hold fewer than two classes. To add a class to trained weights, "
-                "use `rt-seg adapt --labelled`. If 255, which means unlabelled, marks a class, give "
-                "that class `value: 255` in classes.yaml"
+                "the training masks hold fewer than two classes. To add a class to trained "
+                "weights, use `rt-seg adapt --labelled`. If 255, which means unlabelled, marks a "
+                "class, give that class `value: 255` in classes.yaml"
             )
         if obstacles:
             self._target_shares[[each.name for each in classes].index(OBSTACLE.name)] += _PASTED

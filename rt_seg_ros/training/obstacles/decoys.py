@@ -1,4 +1,4 @@
-"""Flat things on the ground that look like obstacles and are none. Each changes a frame in place."""
+"""Flat things on the ground that only look like obstacles. Each changes a frame in place."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple

@@ -50,8 +50,10 @@ def is_partly_drawn(frames: LabelledFrames) -> bool:
 def with_gaps_filled(
     frame_set: FrameSet, known: Classes, teacher: Teacher, confidence: float
 ) -> FrameSet:
-    """For boxes, or the outlines of a few classes: the `known` classes stay, with their ids, and
-    the teacher fills them in. Otherwise a network would call the sky by the name of one of those."""
+    """For boxes, or outlines of a few classes: the `known` classes stay, with their ids.
+
+    The teacher fills them in, or a network would call the sky by the name of one of those few.
+    """
     drawn = frame_set.training.classes
     classes = _united(known, drawn)
     ids = {name: each.id for each in classes for name in (*each.covers, each.name)}

@@ -4,22 +4,20 @@ from dataclasses import replace
 from typing import Any
 
 from rt_seg_ros.core.classes import CITYSCAPES, ROAD_SCENE, Classes
-from rt_seg_ros.core.errors import SettingError
 from rt_seg_ros.core.sizes import Size, parse_size
 from rt_seg_ros.models.registry import build_network
 from rt_seg_ros.training.data.sets import FrameSet
 from rt_seg_ros.training.recipe import Recipe
 from rt_seg_ros.weights.adapting import adapted
 from rt_seg_ros.weights.backbones import load_backbone
-from rt_seg_ros.weights.card import Card, OnnxWeights, Weights
+from rt_seg_ros.weights.card import Card, Weights
 from rt_seg_ros.weights.dino_backbone import DEFAULT_BACKBONE, fresh_dino
-from rt_seg_ros.weights.loading import choose_weights
+from rt_seg_ros.weights.loading import choose_weights, require_trainable
 
 
 def trainable_weights(model: str | None, choice: str, *, announce: bool = True) -> Weights:
     weights = choose_weights(model or None, choice, announce=announce)
-    if isinstance(weights, OnnxWeights):
-        raise SettingError(f"{choice} is ONNX, which cannot train; use its checkpoint")
+    require_trainable(weights, choice)
     return weights
 
 

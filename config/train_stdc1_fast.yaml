@@ -1,9 +1,8 @@
-# The bundled `fast` weights.
-based_on: distil
-weights: 0.3.0/stdc1_fast.safetensors
-feature_weight: 1.5
-steps: 10000
-mine_every: 2500
-learning_rate: 0.003
-weight_decay: 0.03
+# The second stage of the bundled `fast` weights.
+based_on: stdc1
+variant: {}
+weights: stdc1_fast_start/weights.safetensors
+steps: 13600
+learning_rate: 0.0035
+weight_decay: 0.04
 score_size: 688x384

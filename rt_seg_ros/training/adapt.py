@@ -13,6 +13,7 @@ from rt_seg_ros.core.classes import ROAD_SCENE, Classes
 from rt_seg_ros.core.errors import SettingError
 from rt_seg_ros.core.sizes import Size
 from rt_seg_ros.sources.datasets.layouts import open_dataset
+from rt_seg_ros.sources.datasets.named_classes import BACKGROUND, read_class_file
 from rt_seg_ros.sources.footage import Footage, spread_sample
 from rt_seg_ros.training.data.reading import (
     footage_identity,
@@ -31,6 +32,7 @@ from rt_seg_ros.training.teaching.lessons import (
     as_far_as_time_allows,
     is_partly_drawn,
     with_gaps_filled,
+    without_background,
 )
 from rt_seg_ros.training.teaching.teacher import MOST_FRAMES_WITH_FEATURES, Teacher, load_teacher
 from rt_seg_ros.weights.card import Card, Weights
@@ -77,7 +79,7 @@ def adapt(
         run.bind_to([footage_identity(footage), *(each.identity for each in sets)])
         teacher = _teacher(wish, source, run, cache)
         known = teacher.classes if teacher and wish.fresh else source.card.classes
-        sets = [_completed(each, known, teacher, run, fresh=wish.fresh) for each in sets]
+        sets = [_completed(each, known, teacher, run, wish) for each in sets]
         classes = sets[0].training.classes if sets else source.card.classes
         if sets and not is_dino and (teacher is None or teacher.backbone):
             teacher = _fitted(sets[0], teacher, run, cache)
@@ -125,11 +127,16 @@ def _teacher(wish: Adaptation, source: Weights, run: Run, cache: Cache) -> Teach
 
 
 def _completed(
-    labelled: FrameSet, known: Classes, teacher: Teacher | None, run: Run, *, fresh: bool
+    labelled: FrameSet, known: Classes, teacher: Teacher | None, run: Run, wish: Adaptation
 ) -> FrameSet:
+    """Labels of only a few classes add to the `known` ones."""
+    assert wish.labelled
+    chose_classes = read_class_file(wish.labelled).get("classes")
+    given, is_meant = labelled, chose_classes or any(each.name == BACKGROUND for each in known)
+    labelled = given if is_meant else without_background(given)
     frames = labelled.training
-    if not frames.boxes and (fresh or teacher is None or not is_partly_drawn(frames)):
-        return labelled
+    if not frames.boxes and (wish.fresh or teacher is None or not is_partly_drawn(frames)):
+        return given
     if teacher is None:
         raise SettingError(
             f"{labelled.name} has boxes, and DINOv2 alone cannot make masks of them; "

@@ -114,7 +114,7 @@ def test_a_fresh_network_learns_a_new_class_from_labels_and_dino_alone(tmp_path)
 
     segmenter, (frame, label) = Segmenter(weights="out/weights.safetensors"), scene(4)
     mask = segmenter(frame).mask
-    assert all((mask[label == each] == each).mean() > 0.7 for each in COLORS)
+    assert min((mask[label == each] == each).mean() for each in COLORS) > 0.7
     made_from = json.dumps(segmenter.card.provenance)
     assert "footage, model-labelled" in made_from
     assert "Old data" not in made_from
@@ -169,33 +169,41 @@ def dino(tmp_path):
     return "head/teacher.safetensors"
 
 
-def export_cones(folder, *, as_boxes):
+def export_cones(folder, form):
     images, annotations = [], []
     for n in range(1, 10, 2):
         write_image(folder / f"{n}.png", scene(n)[0])
         images.append({"id": n, "file_name": f"{n}.png", "width": 96, "height": 64})
         left, right = 6 * n, 6 * n + 28
-        outline = [] if as_boxes else [[left, 36, right, 36, right, 60, left, 60]]
+        outline = [] if form == "boxes" else [[left, 36, right, 36, right, 60, left, 60]]
         cone = {"id": n, "image_id": n, "category_id": 1, "bbox": [left, 36, 28, 24]}
         annotations.append(cone | {"segmentation": outline})
-    categories = [{"id": 1, "name": "cone"}]
+    categories = [{"id": 0, "name": "background"}] * (form == "background")
+    categories += [{"id": 1, "name": "cone"}]
     document = {"images": images, "annotations": annotations, "categories": categories}
     (folder / "result.json").write_text(json.dumps(document))
 
 
-@pytest.mark.parametrize("as_boxes", [False, True])
-def test_outlines_or_boxes_of_one_class_add_it_to_dino(dino, as_boxes, tmp_path, capsys, caplog):
-    export_cones(tmp_path / "cones", as_boxes=as_boxes)
+@pytest.mark.parametrize("form", ["outlines", "boxes", "background"])
+def test_outlines_or_boxes_of_one_class_add_it_to_dino(dino, form, tmp_path, capsys, caplog):
+    export_cones(tmp_path / "cones", form)
     assert adapt(f"--weights={dino}", "--labelled=cones") == 0
 
     segmenter, (frame, label) = Segmenter(weights="out/weights.safetensors"), scene(4)
     ids = {each.name: each.id for each in segmenter.classes}
     assert ids == {each.name: each.id for each in ROAD_SCENE} | {"cone": CONE}
     mask = segmenter(frame).mask
-    assert all((mask[label == each] == each).mean() > 0.7 for each in COLORS)
+    assert min((mask[label == each] == each).mean() for each in COLORS) > 0.7
     assert (tmp_path / "out/weights.safetensors").stat().st_size < 10**6
     assert "drivable:=road,cone" in capsys.readouterr().out
     assert "worse" not in caplog.text
+
+
+def test_training_on_one_class_points_to_adapt(tmp_path, capsys):
+    export_cones(tmp_path / "cones", "outlines")
+    (tmp_path / "tune.yaml").write_text("weights: old.safetensors")
+    assert run_verb("train", "tune.yaml", "--data=cones", "--out=out") == 1
+    assert "use `rt-seg adapt --labelled`" in capsys.readouterr().err
 
 
 def test_other_footage_is_refused_and_more_minutes_train_more(tmp_path, capsys):

@@ -10,7 +10,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from rt_seg_ros.core.arrays import Floats, Mask
+from rt_seg_ros.core.arrays import Floats, Mask, Rgb
 from rt_seg_ros.core.boxes import Box
 from rt_seg_ros.core.classes import OBSTACLE, UNLABELLED, Classes
 from rt_seg_ros.core.sizes import Size
@@ -27,8 +27,8 @@ _TRUST_AT_CENTRE = 5  # a box multiplies its kin's probability by this there, an
 _LEAST_CLAIM = 0.25
 _FOUND_SHARE = 0.25  # of a box; with less, the teacher has missed its object
 _CORE = 0.6  # of a missed object's width and height: where it surely is
-
 _ALL_BUT_CORNERS = 1.12
+_CUT_SIDE, _CUT_MARGIN = 48, 8  # pixels of a box, and around it, in which GrabCut looks
 
 Place = tuple[slice, slice]
 
@@ -47,13 +47,13 @@ class BoxedMasks:
         self._ids = np.array([each.id for each in known], np.uint8)
         self._names = {each.id: each.name for each in boxed}
         self._kin = {each.id: _channels(known, _kin_of(each.name, known)) for each in boxed}
+        self._new = {each.id for each in boxed if not _channels(known, [each.name])}
         self._absent = _channels(known, complete)
         self._obstacle = _channels(known, [OBSTACLE.name])
 
-    def __call__(
-        self, probabilities: Floats, boxes: Sequence[Box], frame: Size, size: Size
-    ) -> Mask:
+    def __call__(self, rgb: Rgb, probabilities: Floats, boxes: Sequence[Box], size: Size) -> Mask:
         """A mask of `size`. Pixels that stay in doubt are unlabelled."""
+        frame = Size.of(rgb)
         mask, support, total = self._without_boxes(probabilities, size)
         places = [(box, _place(box, frame, size)) for box in sorted(boxes, key=lambda b: b.bottom)]
         planes = {
@@ -74,7 +74,10 @@ class BoxedMasks:
             is_object[place] |= wins
         mask[~is_object & (support < self._confidence * (total + claims))] = UNLABELLED
         for box, place in places:
-            self._insist(box, mask[place], is_object[place])
+            outline = (
+                _by_colour(rgb, box, mask[place].shape) if box.class_id in self._new else False
+            )
+            self._insist(box, mask[place], is_object[place], outline)
         return mask
 
     def _without_boxes(self, probabilities: Floats, size: Size) -> tuple[Mask, Floats, Floats]:
@@ -96,7 +99,7 @@ class BoxedMasks:
         table[[each for each, kin in self._kin.items() if kin == self._kin[class_id]]] = True
         return table[mask]
 
-    def _insist(self, box: Box, mask: Mask, is_object: Any) -> None:
+    def _insist(self, box: Box, mask: Mask, is_object: Any, outline: Any) -> None:
         """Within one box. What other boxes have won hides its object."""
         radius, is_free = _radius(*mask.shape), ~is_object
         if self._names[box.class_id] in _FILLS_ITS_BOX:
@@ -104,7 +107,21 @@ class BoxedMasks:
             mask[radius <= _ALL_BUT_CORNERS] = box.class_id
         elif is_object.mean() < _FOUND_SHARE:
             mask[is_free] = UNLABELLED
-            mask[is_free & (radius <= _CORE)] = box.class_id
+            mask[is_free & ((radius <= _CORE) | outline)] = box.class_id
+
+
+def _by_colour(rgb: Rgb, box: Box, shape: tuple[int, ...]) -> Any:
+    """Where GrabCut (Rother et al., 2004) sees the object in its box. It needs no teacher."""
+    scale = _CUT_SIDE / np.maximum((box.right - box.left, box.bottom - box.top), 1e-3)
+    warp = np.column_stack([np.diag(scale), _CUT_MARGIN - scale * (box.left, box.top)])
+    side, inside = _CUT_SIDE + 2 * _CUT_MARGIN, (slice(_CUT_MARGIN, -_CUT_MARGIN),) * 2
+    window = cv2.warpAffine(rgb, warp, (side, side), borderMode=cv2.BORDER_REPLICATE)
+    cut = np.full((side, side), cv2.GC_BGD, np.uint8)
+    cut[inside] = np.where(_radius(_CUT_SIDE, _CUT_SIDE) < _CORE / 3, cv2.GC_FGD, cv2.GC_PR_FGD)
+    cv2.setRNGSeed(0)
+    cv2.grabCut(window, cut, None, None, None, 2, cv2.GC_INIT_WITH_MASK)
+    found = np.isin(cut[inside], (cv2.GC_FGD, cv2.GC_PR_FGD)).view(np.uint8)
+    return cv2.resize(found, shape[::-1], interpolation=cv2.INTER_NEAREST).view(bool)
 
 
 def _kin_of(name: str, known: Classes) -> Collection[str]:

@@ -16,9 +16,11 @@ import torch
 from tqdm import tqdm
 
 from rt_seg_ros.core.arrays import Floats, Mask, Rgb
-from rt_seg_ros.core.classes import UNLABELLED, Classes, SegmentClass, joined
+from rt_seg_ros.core.boxes import Box
+from rt_seg_ros.core.classes import ROAD_SCENE, UNLABELLED, Classes, SegmentClass, joined
 from rt_seg_ros.core.sizes import Size
 from rt_seg_ros.sources.datasets.dataset import LabelledFrames
+from rt_seg_ros.sources.datasets.named_classes import BACKGROUND
 from rt_seg_ros.training.data.sets import FrameSet, Images, Lazy, Sight, digest, subset
 from rt_seg_ros.training.teaching.boxes import BoxedMasks
 from rt_seg_ros.training.teaching.cache import Arrays, Stored
@@ -47,6 +49,25 @@ def is_partly_drawn(frames: LabelledFrames) -> bool:
     return bool(frames.boxes) or np.mean(list(undrawn)) >= _MOSTLY_DRAWN
 
 
+def without_background(frame_set: FrameSet) -> FrameSet:
+    """Some tools call whatever was not drawn so. Later classes take its place."""
+    classes = frame_set.training.classes
+    found = next((each for each in classes if each.name == BACKGROUND), None)
+    if found is None or len(classes) < 2:
+        return frame_set
+    ids = np.arange(256, dtype=np.uint8)
+    ids[[each.id for each in classes if each.id > found.id and each not in ROAD_SCENE]] -= 1
+    ids[found.id] = UNLABELLED
+    kept = tuple(replace(each, id=int(ids[each.id])) for each in classes if each != found)
+
+    def undrawn(frames: LabelledFrames) -> LabelledFrames:
+        labels = Lazy(len(frames.labels), lambda n: cv2.LUT(frames.labels[n], ids))
+        return replace(frames, labels=labels, boxes=_renumbered(frames.boxes, ids), classes=kept)
+
+    training, validation = undrawn(frame_set.training), undrawn(frame_set.validation)
+    return replace(frame_set, training=training, validation=validation)
+
+
 def with_gaps_filled(
     frame_set: FrameSet, known: Classes, teacher: Teacher, confidence: float
 ) -> FrameSet:
@@ -70,10 +91,7 @@ def with_gaps_filled(
     complete = {each.name for each in drawn if each.id in boxed_ids and frame_set.all_boxed}
 
     def filled(frames: LabelledFrames, sight: Sight, least: float) -> LabelledFrames:
-        boxes = [
-            [box._replace(class_id=int(renumbered[box.class_id])) for box in each]
-            for each in frames.boxes
-        ]
+        boxes = _renumbered(frames.boxes, renumbered)
         frames = replace(frames, images=Images.of(frames.images), boxes=boxes)
         guesses = _masks(frames, teacher, sight, BoxedMasks(guessed, named, least, complete))
 
@@ -184,7 +202,7 @@ def _masks(frames: LabelledFrames, teacher: Teacher, sight: Sight, masks: BoxedM
         scale = min(1, math.sqrt(_LABEL_PIXELS / math.prod(frame)))
         size = Size(*(max(1, round(side * scale)) for side in frame))
         found = teacher.probabilities(rgb, sight, keep=_keeps_features(images))
-        return [masks(found, boxes[n], frame, size), np.array(frame)]
+        return [masks(rgb, found, boxes[n], size), np.array(frame)]
 
     def enlarged(mask: Mask, size: Any) -> Mask:
         return cv2.resize(mask, size.tolist(), interpolation=cv2.INTER_NEAREST_EXACT)
@@ -192,6 +210,10 @@ def _masks(frames: LabelledFrames, teacher: Teacher, sight: Sight, masks: BoxedM
     settings = digest(teacher.identity, sight, masks.identity)
     keys = [(settings, *each) for each in zip(images.digests, boxes, strict=True)]
     return Stored(teacher.cache, keys, label, enlarged)
+
+
+def _renumbered(boxes: Sequence[Sequence[Box]], ids: Mask) -> list[list[Box]]:
+    return [[box._replace(class_id=int(ids[box.class_id])) for box in each] for each in boxes]
 
 
 def _keeps_features(images: Sequence[Rgb]) -> bool:

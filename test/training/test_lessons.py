@@ -94,6 +94,11 @@ def test_boxes_correct_the_teacher(all_boxed, tmp_path):
     assert label[30, 140] == CONE.id
 
 
+def test_a_teachers_obstacles_are_no_labels(tmp_path):
+    teacher, image = Certain(tmp_path, [OBSTACLE.id, ROAD]), np.zeros((1, 2, 3), np.uint8)
+    assert model_labelled([image], teacher, Sight(), 0.5).labels[0].tolist() == [[255, ROAD]]
+
+
 def test_any_boxes_give_their_class_only_inside_them(tmp_path):
     rng = np.random.default_rng(0)
     classes = tuple(CITYSCAPES[n] for n in (LIGHT, PERSON, CAR, BUS))

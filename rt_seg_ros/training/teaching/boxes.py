@@ -27,6 +27,7 @@ _TRUST_AT_CENTRE = 5  # a box multiplies its kin's probability by this there, an
 _LEAST_CLAIM = 0.25
 _FOUND_SHARE = 0.25  # of a box; with less, the teacher has missed its object
 _CORE = 0.6  # of a missed object's width and height: where it surely is
+_SURE_OF_OBSTACLE = 0.75  # such a pixel stays unlabelled; others get their next best class
 _ALL_BUT_CORNERS = 1.12
 _CUT_SIDE, _CUT_MARGIN = 48, 8  # pixels of a box, and around it, in which GrabCut looks
 
@@ -49,7 +50,9 @@ class BoxedMasks:
         self._kin = {each.id: _channels(known, _kin_of(each.name, known)) for each in boxed}
         self._new = {each.id for each in boxed if not _channels(known, [each.name])}
         self._absent = _channels(known, complete)
+        # As labels, a teacher's false alarms would be sought out as a rare class, and learnt.
         self._obstacle = _channels(known, [OBSTACLE.name])
+        self._ids[list(self._obstacle)] = UNLABELLED
 
     def __call__(self, rgb: Rgb, probabilities: Floats, boxes: Sequence[Box], size: Size) -> Mask:
         """A mask of `size`. Pixels that stay in doubt are unlabelled."""
@@ -83,16 +86,15 @@ class BoxedMasks:
     def _without_boxes(self, probabilities: Floats, size: Size) -> tuple[Mask, Floats, Floats]:
         """The best class of those that need no box, its probability, and that of them all."""
         allowed = np.ascontiguousarray(probabilities.transpose(2, 0, 1))
-        if self._absent:  # a bonnet that is no car is no obstacle either
-            for channel in self._obstacle:
-                allowed[channel] *= allowed[channel] > 0.5
-            allowed[list(self._absent)] = 0
+        for channel in self._obstacle:
+            allowed[channel] *= allowed[channel] > _SURE_OF_OBSTACLE
+        allowed[list(self._absent)] = 0
         mask, best = np.full(size.shape, UNLABELLED, np.uint8), np.zeros(size.shape, np.float32)
         for channel in np.unique(allowed.argmax(0)):
             plane = cv2.resize(allowed[channel], size)
             np.copyto(mask, self._ids[channel], where=plane > best)
             np.maximum(best, plane, out=best)
-        return mask, best, cv2.resize(allowed.sum(0), size) if self._absent else np.ones_like(best)
+        return mask, best, cv2.resize(allowed.sum(0), size)
 
     def _is_kin(self, mask: Mask, class_id: int) -> Any:
         table = np.zeros(256, bool)

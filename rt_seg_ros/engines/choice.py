@@ -21,6 +21,7 @@ from rt_seg_ros.engines.base import (
     Serving,
     Slot,
 )
+from rt_seg_ros.engines.devices import return_free_memory
 from rt_seg_ros.engines.self_check import DisagreementError, SelfCheck
 from rt_seg_ros.weights.card import Weights
 
@@ -124,6 +125,7 @@ class EngineChoice:
                     serves = f"{self._engines[rank]} serves frames of {job.frame_size}"
                     fallback = f"{serves} instead of {causes[0]}"
                 self._origins.update(dict.fromkeys(slots, _Origin(rank, job, fallback)))
+                return_free_memory()
                 return slots
             failures.append((rank, cause := self._setbacks[rank, job].cause))
             news = cause if is_new else ""

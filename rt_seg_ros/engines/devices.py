@@ -1,7 +1,9 @@
-"""From the `device` setting to a device, and what this machine's processor can do."""
+"""From the `device` setting to a device, and what else differs between machines."""
 
+import ctypes
 import logging
 import os
+import platform
 import re
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -70,6 +72,12 @@ def _has(flag: str, *, allowed_by: str) -> bool:
     limit = os.environ.get("ONEDNN_MAX_CPU_ISA") or "ALL"  # which OpenVINO obeys
     is_allowed = re.search(f"ALL|DEFAULT|{allowed_by}", limit.upper())
     return bool(is_allowed) and flag in Path("/proc/cpuinfo").read_text()
+
+
+def return_free_memory() -> None:
+    """Our programs keep freed memory for the next frame, but not what preparing took."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def unusable_card_fix(root: Path = Path("/")) -> str | None:

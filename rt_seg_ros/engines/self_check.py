@@ -58,14 +58,16 @@ def check_engine(engine: Engine, weights: Weights, rgb: Rgb, input_size: Size) -
 
 
 class SelfCheck:
-    """With `cached`, the reference's answers are kept for the next start."""
+    """With `cached`, the street and the reference's answers are kept for the next start."""
 
     def __init__(self, weights: Weights, *, cached: bool = False) -> None:
         self._weights, self._cache = weights, DiskCache(weights) if cached else None
 
     def open_slots(self, engine: Engine, job: Job, rgb: Rgb | None = None) -> list[Slot]:
         """The very slots that passed on `rgb`, which is a rendered street by default."""
-        rgb, card = street(job.frame_size) if rgb is None else rgb, self._weights.card
+        card = self._weights.card
+        if rgb is None:
+            rgb = cv2.resize(self._kept("street", _rendered_street), job.frame_size)
         with ThreadPoolExecutor(1) as aside:  # compiling takes only one core
             logits = aside.submit(self._reference, rgb, job.input_size)
             slots = engine.open_slots(job)
@@ -89,12 +91,15 @@ class SelfCheck:
         return slots
 
     def _reference(self, rgb: Rgb, input_size: Size) -> Floats:
+        key = "reference", input_size, rgb.shape, zlib.crc32(np.ascontiguousarray(rgb).data)
+        return self._kept(key, partial(_reference_planes, self._weights, rgb, input_size))
+
+    def _kept(self, key: object, make: Callable[[], Any]) -> Any:
         def saved() -> bytes:
-            np.save(file := BytesIO(), _reference_planes(self._weights, rgb, input_size))
+            np.save(file := BytesIO(), make())
             return file.getvalue()
 
-        key = "reference", input_size, rgb.shape, zlib.crc32(np.ascontiguousarray(rgb).data)
-        return np.load(BytesIO(self._cache.get(key, saved) if self._cache else saved()))
+        return np.load(BytesIO(self._cache.get(key, saved))) if self._cache else make()
 
 
 @lru_cache(1)

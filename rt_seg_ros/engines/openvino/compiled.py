@@ -43,7 +43,8 @@ def normalise(
 def frame_model(size: Size, network: Callable[[Node], Node], *, softmax: bool = False) -> Any:
     """From NHWC uint8 to NHWC, as that lies in memory. `network` gives NCHW for the frame."""
     frame = ops.parameter([1, *size.shape, 3], np.uint8)
-    scores = ops.softmax(network(frame), 1) if softmax else network(frame)
+    scores = network(frame)
+    scores = ops.softmax(scores, 1) if softmax else scores
     model = ov.Model([ops.transpose(scores, [0, 2, 3, 1])], [frame])
     model.validate_nodes_and_infer_types()
     return model

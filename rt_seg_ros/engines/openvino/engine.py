@@ -1,7 +1,6 @@
 """The tuned CPU engine."""
 
 import logging
-from functools import cached_property
 from typing import Any
 
 from rt_seg_ros.core.errors import EngineError, one_line
@@ -11,7 +10,7 @@ from rt_seg_ros.engines.openvino.compiled import CompilingEngine, Node, frame_mo
 from rt_seg_ros.engines.openvino.converted import convert
 from rt_seg_ros.engines.openvino.dino import DinoGraph
 from rt_seg_ros.engines.openvino.graph import Translator
-from rt_seg_ros.models.blocks import Network, fold_batch_norm
+from rt_seg_ros.models.blocks import fold_batch_norm
 from rt_seg_ros.models.dino import Dino
 from rt_seg_ros.models.tracing import trace
 
@@ -35,24 +34,15 @@ class OpenVinoEngine(CompilingEngine):
             if self.precision == "int8":
                 raise EngineError(f"this network has no int8 form: {one_line(error)}") from error
             log.debug("Using OpenVINO's converter: %s", one_line(error))
-        return convert(self._folded, self._weights.card.preprocessing, size, softmax=softmax)
+        network = fold_batch_norm(self._weights.network)  # a failed trace may spoil the last
+        return convert(network, self._weights.card.preprocessing, size, softmax=softmax)
 
     def _translated(self, frame: Node) -> Node:
-        card, network = self._weights.card, self._folded
+        card, network = self._weights.card, fold_batch_norm(self._weights.network)
+        int8 = self.precision == "int8"
         if isinstance(network, Dino):
             image = normalise(frame, card.preprocessing)
-            return Translator(trace(network.head), {}).run(image, self._dino.features(image))
-        translator = Translator(
-            trace(network), card.int8_ranges if self.precision == "int8" else {}
-        )
+            features = DinoGraph(network.backbone, card.preprocessing, int8=int8).features(image)
+            return Translator(trace(network.head), {}).run(image, features)
+        translator = Translator(trace(network), card.int8_ranges if int8 else {})
         return translator.run(translator.image(frame, card.preprocessing))
-
-    @cached_property
-    def _folded(self) -> Network:
-        return fold_batch_norm(self._weights.network)
-
-    @cached_property
-    def _dino(self) -> DinoGraph:
-        assert isinstance(self._folded, Dino)
-        preprocessing = self._weights.card.preprocessing
-        return DinoGraph(self._folded.backbone, preprocessing, int8=self.precision == "int8")

@@ -78,7 +78,7 @@ def _code() -> str:
         for path in sorted((package / folder).rglob("*.py")):
             digest.update(path.read_bytes())
     digest.update((package / "sources/rendered.py").read_bytes())
-    for library in ("torch", "openvino", "onnxruntime", "onnxruntime-gpu"):
+    for library in ("torch", "openvino", "onnxruntime", "onnxruntime-gpu", "transformers"):
         with suppress(PackageNotFoundError):
             digest.update(f"{library} {version(library)}".encode())
     return digest.hexdigest()

@@ -42,8 +42,9 @@ def run(arguments: Namespace) -> None:
     cases = [case for case in CASES if case.name in names]
     with camera_timer(options.model_settings(arguments), frames) as timer:
         if "start" in names:
-            first, second = (timer.seconds_to_first_mask(sizes[-1]) for _ in range(2))
-            print(f"To the first mask at {sizes[-1]}: {first:.1f} s, and again {second:.1f} s")
+            (first, _), (second, peak) = (timer.start_up(sizes[-1]) for _ in range(2))
+            again = f"and again {second:.1f} s, in {peak:.0f} MiB"
+            print(f"To the first mask at {sizes[-1]}: {first:.1f} s, {again}")
         if not cases:
             return
         timings = timer.time(cases, sizes, arguments.rate, arguments.seconds)

@@ -14,6 +14,7 @@ import cv2
 import numpy as np
 from rclpy.node import Node
 
+from rt_seg_ros.benchmark.worker import peak_mebibytes
 from rt_seg_ros.core.arrays import Rgb
 from rt_seg_ros.core.errors import EngineError
 from rt_seg_ros.core.settings import ModelSettings
@@ -92,13 +93,14 @@ class CameraTimer:
     def __init__(self, settings: ModelSettings, frames: Sequence[Rgb]) -> None:
         self._settings, self._frames = settings, frames
 
-    def seconds_to_first_mask(self, size: Size) -> float:
+    def start_up(self, size: Size) -> tuple[float, float]:
+        """The seconds to the first mask, and the node's peak mebibytes by then."""
         messages = self._messages(CASES[0], size)
         with _cameras(["start"], CASES[0]) as cameras:
             began = time.perf_counter()
             with self._node(["start"]) as process:
                 _connect(cameras, messages[0], process)
-                return min(cameras[0].arrived["mask"].values()) - began
+                return min(cameras[0].arrived["mask"].values()) - began, peak_mebibytes(process.pid)
 
     def time(
         self, cases: Sequence[Case], sizes: Sequence[Size], rate: float, seconds: float

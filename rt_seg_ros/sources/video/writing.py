@@ -42,7 +42,7 @@ class VideoWriter:
         size = Size(self._stream.width, self._stream.height)
         fitted = rgb if Size.of(rgb) == size else cv2.resize(rgb, size)
         planes = cv2.cvtColor(fitted, cv2.COLOR_RGB2YUV_I420)
-        picture = av.VideoFrame.from_ndarray(planes, format="yuv420p")
+        picture = av.VideoFrame.from_numpy_buffer(planes, format="yuv420p")
         picture.pts = self._tick
         self._encode(picture)
 

@@ -180,6 +180,13 @@ def test_a_config_cannot_name_an_attention_kernel_of_the_hub(segformer):
     )
 
 
+def test_running_changes_nothing_that_an_engine_may_be_copying(segformer):
+    network = choose_weights(None, segformer).network
+    before = [len(each._forward_hooks) for each in network.modules()]
+    network(torch.zeros(1, 3, 64, 64))
+    assert [len(each._forward_hooks) for each in network.modules()] == before
+
+
 def test_it_is_neither_trained_nor_saved(segformer, tmp_path):
     weights = choose_weights(None, segformer)
     with pytest.raises(RtSegError, match="cannot train; give it as the teacher"):

@@ -24,6 +24,7 @@ from rt_seg_ros.weights.hub_models.network import HubNetwork, QueryNetwork
 
 _WITH_QUERIES = ("eomt", "eomt_dinov3", "mask2former", "maskformer", "oneformer")
 _ONLY_SQUARES = ("beit", "data2vec-vision", "dpt", "eomt", "eomt_dinov3")
+_TRIAL_SIDE = 128
 _OWN_CODE = "export it as ONNX (docs/onnx.md)"
 
 
@@ -34,7 +35,7 @@ def read_folder(folder: Path) -> Weights:
     config, labels = model.config, model.config.id2label
     settings = read_image_settings(folder, kind, len(labels))
     channels = match_classes([str(labels.get(n, f"label_{n}")) for n in range(len(labels))])
-    window = _window(config) if kind in _ONLY_SQUARES else None
+    window = _window(config, settings.shorter_side) if kind in _ONLY_SQUARES else None
     side = window or settings.shorter_side
     card = HubCard(
         model="hf",
@@ -59,7 +60,7 @@ def read_folder(folder: Path) -> Weights:
     else:
         network = HubNetwork(model, groups, **options)  # type: ignore[arg-type]
     network.eval().requires_grad_(False)
-    _require_complete(network, side, folder)
+    _try_out(network, folder)
     return Weights(network, card)
 
 
@@ -113,10 +114,20 @@ def _without_kernels(config: Any) -> Any:
     return {key: _without_kernels(config[key]) for key in config if "_implementation" not in key}
 
 
-def _require_complete(network: HubNetwork, side: int, folder: Path) -> None:
-    """transformers makes up what a file lacks. Many lack tensors on which no result depends."""
+def _try_out(network: HubNetwork, folder: Path) -> None:
+    """transformers makes up what a file lacks. Many lack tensors on which no result depends.
+
+    It also adds hooks to a model during its first run. A copy that an engine took meanwhile would
+    get some of them twice, and so give wrong logits.
+    """
     lacking = {name: each for name, each in network.model.named_parameters() if each.isnan().any()}
-    if lacking and not network(torch.zeros(1, 3, side, side)).isfinite().all():
+    try:
+        logits = network(torch.zeros(1, 3, _TRIAL_SIDE, _TRIAL_SIDE))
+    except Exception as error:  # as a config that contradicts itself can raise anything
+        raise WeightsError(
+            f"transformers cannot run {folder} ({one_line(error)[:200]}); check its {hub.CONFIG}"
+        ) from error
+    if lacking and not logits.isfinite().all():
         raise WeightsError(
             f"{hub.name_of(folder)} has no trained {next(iter(lacking))}; "
             "use a model that was fine-tuned for segmentation"
@@ -125,8 +136,8 @@ def _require_complete(network: HubNetwork, side: int, folder: Path) -> None:
         parameter.zero_()
 
 
-def _window(config: Any) -> int:
-    side = config.image_size or config.backbone_config.image_size
+def _window(config: Any, otherwise: int) -> int:
+    side = config.image_size or otherwise  # a DPT on another backbone states none
     return int(side if isinstance(side, int) else side[0])
 
 

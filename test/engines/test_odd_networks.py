@@ -13,6 +13,7 @@ from cuda_support import TwoLayers, assert_like_reference, blotches, tiny_weight
 from rt_seg_ros import Segmenter
 from rt_seg_ros.core.sizes import Size
 from rt_seg_ros.weights.card import Weights
+from support import run_verb
 
 INPUT = Size(48, 32)
 ODDITIES = {
@@ -72,12 +73,14 @@ def test_a_gpu_takes_them_too(name, monkeypatch):
 
 
 @pytest.mark.parametrize("kind", ["Segformer", "Mask2Former"])
-def test_models_of_transformers_run_on_openvino_and_a_gpu(kind, tmp_path, monkeypatch):
+def test_models_of_transformers_run_on_openvino_in_onnx_and_on_a_gpu(kind, tmp_path, monkeypatch):
     from hub_support import small_model
 
     small_model(kind, tmp_path / kind)
     settings = {"weights": tmp_path / kind, "input_size": (96, 64), "precision": "fp32"}
     assert Segmenter(**settings, device="cpu").engine.name == "OpenVINO on the CPU"
+    export = "export", "--weights", tmp_path / kind, "--input-size=96x64"
+    assert run_verb(*export, "--out", tmp_path / "net.onnx") == 0
     if kind == "Segformer":
         monkeypatch.setitem(sys.modules, "triton", None)
         with simulated_gpu():

@@ -65,7 +65,7 @@ class _Deployed(nn.Module):
         card, layout = self._card, self._layout
         if layout.preprocess:
             image = card.preprocessing.normalise(image.float().permute(0, 3, 1, 2))
-        with _PoolingByProduct():
+        with _InOnnxTerms():
             scores = self.network(image)
         scores = scores.softmax(1) if card.resized == "probabilities" else scores
         if not layout.argmax:
@@ -79,13 +79,13 @@ class _Deployed(nn.Module):
         )
 
 
-class _PoolingByProduct(TorchFunctionMode):
-    """ONNX has no pooling into bins that do not divide the map."""
-
+class _InOnnxTerms(TorchFunctionMode):
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if func is F.grid_sample:  # a traced size makes the grid double, which no runtime takes
+            return func(args[0].float(), args[1].float(), *args[2:], **kwargs or {})
         if func is not F.adaptive_avg_pool2d or args[1] in (1, (1, 1)):
             return func(*args, **kwargs or {})
-        features, bins = args
+        features, bins = args  # ONNX has no pooling into bins that do not divide the map
         sides = [int(side) for side in features.shape[2:]]
         counts = [bins, bins] if isinstance(bins, int) else bins
         rows, columns = (

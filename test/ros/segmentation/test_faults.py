@@ -26,10 +26,10 @@ from support import ROAD, SKY
 # to prepare for frames that are 100 pixels wide.
 SABOTAGED = """
 import os, time
-from rt_seg_ros.engines import cpu
+from rt_seg_ros.engines import cpu, pytorch
 from rt_seg_ros.ros.segmentation import main, pipeline
 pipeline._SECONDS_TO_PREPARE = {preparing}
-argmax, open_slots = cpu.resized_argmax, cpu.TorchEngine.open_slots
+argmax, open_slots = cpu.resized_argmax, pytorch.TorchEngine.open_slots
 def sabotaged(*arguments, **options):
     if os.path.exists("broken"):
         {fault}
@@ -37,7 +37,7 @@ def sabotaged(*arguments, **options):
 def slow(engine, job):
     time.sleep(4 * (job.frame_size.width == 100))
     return open_slots(engine, job)
-cpu.resized_argmax, cpu.TorchEngine.open_slots = sabotaged, slow
+cpu.resized_argmax, pytorch.TorchEngine.open_slots = sabotaged, slow
 main.main()
 """
 

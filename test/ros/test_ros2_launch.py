@@ -21,6 +21,7 @@ pytestmark = pytest.mark.skipif(
 LAUNCH = ["ros2", "launch", "rt_seg_ros", "stdc.launch.py"]
 PARENT = """<launch>
   <arg name="model" default="robot.urdf"/>
+  <arg name="device" default="/dev/ttyUSB0"/>
   <arg name="param_file" default="theirs.yaml"/>
   <include file="$(find-pkg-share rt_seg_ros)/launch/stdc.launch.py"/>
   <arg name="autostart" default="theirs"/>

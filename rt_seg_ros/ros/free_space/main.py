@@ -2,7 +2,7 @@
 
 from typing import NoReturn
 
-from rt_seg_ros.ros.single_threaded import run_single_threaded
+from rt_seg_ros.ros.lifetime import run_single_threaded
 
 
 def main() -> NoReturn:

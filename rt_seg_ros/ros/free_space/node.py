@@ -1,6 +1,7 @@
 """Publishes how far the drivable ground reaches. Whatever it cannot see is unknown."""
 
 import logging
+from array import array
 from typing import Any
 
 import numpy as np
@@ -14,10 +15,9 @@ from rt_seg_ros.core.stamps import NANOSECONDS, stamp_of
 from rt_seg_ros.geometry.grid import Grid
 from rt_seg_ros.geometry.ground import GroundView
 from rt_seg_ros.geometry.obstacles import Survey, survey
-from rt_seg_ros.geometry.rays import Reach
+from rt_seg_ros.geometry.rays import ANGLES, RAY_ANGLE, Reach
 from rt_seg_ros.ros.declaring import check_given_parameters, declare
 from rt_seg_ros.ros.free_space.cloud import CloudFeed
-from rt_seg_ros.ros.free_space.messages import grid_message, scan_message
 from rt_seg_ros.ros.free_space.parameters import FreeSpaceParameters, is_usual
 from rt_seg_ros.ros.inputs.masks import MaskFeed, Sight
 from rt_seg_ros.ros.inputs.tf import Pose, Tf
@@ -201,3 +201,28 @@ def _describe(view: GroundView) -> None:
             "The view ends at %.1f m, so open ground is NaN in the scan; lower max_range",
             view.farthest,
         )
+
+
+def scan_message(header: Header, reach: Reach, view: GroundView | None) -> LaserScan:
+    """Without a view, it goes all the way round."""
+    rays = view.scanned if view else slice(None)
+    scan = LaserScan(
+        header=header,
+        angle_min=float(ANGLES[rays][0]),
+        angle_max=float(ANGLES[rays][-1]),
+        angle_increment=RAY_ANGLE,
+        range_min=reach.range_min,
+        range_max=reach.range_max,
+    )
+    scan.ranges = array("f", reach.ranges[rays].tobytes())
+    return scan
+
+
+def grid_message(header: Header, reach: Reach, grid: Grid, height: float) -> OccupancyGrid:
+    message = OccupancyGrid(header=header)
+    message.data = array("b", grid.cells(reach).tobytes())
+    info, corner = message.info, message.info.origin.position
+    info.map_load_time, info.resolution = header.stamp, grid.resolution
+    info.width = info.height = grid.side
+    corner.x, corner.y, corner.z = grid.corner, grid.corner, height
+    return message

@@ -2,18 +2,20 @@
 
 import logging
 import time
+from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
 import numpy as np
 from rclpy.node import Node
-from sensor_msgs.msg import Image, PointCloud2
+from sensor_msgs.msg import Image, PointCloud2, PointField
 
 from rt_seg_ros.core.arrays import Mask
 from rt_seg_ros.core.classes import UNLABELLED
 from rt_seg_ros.core.errors import InputError, SettingError
 from rt_seg_ros.core.stamps import stamp_of
-from rt_seg_ros.geometry.clouds import coordinates
+from rt_seg_ros.geometry.clouds import coordinates, paint
+from rt_seg_ros.geometry.painting import USUAL_NAMES
 from rt_seg_ros.geometry.pairing import Pairing, Waiting
 from rt_seg_ros.ros.cameras import camera_names
 from rt_seg_ros.ros.declaring import check_given_parameters, declare
@@ -21,7 +23,7 @@ from rt_seg_ros.ros.inputs.masks import BlindError
 from rt_seg_ros.ros.inputs.odometry import LidarMotion
 from rt_seg_ros.ros.inputs.tf import Pose, Tf
 from rt_seg_ros.ros.levels import Level, Status
-from rt_seg_ros.ros.painter.messages import painted_message
+from rt_seg_ros.ros.messages import with_data
 from rt_seg_ros.ros.painter.parameters import PainterParameters, ViewParameters
 from rt_seg_ros.ros.painter.view import View, lost
 from rt_seg_ros.ros.session import log_through, steady_timer
@@ -135,3 +137,22 @@ class PainterNode(Node):
         if silence > SILENCE_ALLOWED:
             status = status._replace(level=Level.ERROR, message=f"no cloud for {silence:.0f} s")
         return [status]
+
+
+def painted_message(
+    cloud: PointCloud2, labels: Mask, names: Mapping[int, str] = USUAL_NAMES
+) -> PointCloud2:
+    data, added = paint(cloud, labels, names)
+    fields = [field for field in cloud.fields if field.name not in ("label", "rgb")]
+    fields += [PointField(name=name, offset=at, datatype=kind, count=1) for name, at, kind in added]
+    painted = PointCloud2(
+        header=cloud.header,
+        height=cloud.height,
+        width=cloud.width,
+        fields=fields,
+        is_bigendian=cloud.is_bigendian,
+        point_step=data.shape[1],
+        row_step=data.shape[1] * cloud.width,
+        is_dense=cloud.is_dense,
+    )
+    return with_data(painted, data)

@@ -6,8 +6,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from math import inf
 from statistics import fmean, quantiles
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import numpy as np
+
+from rt_seg_ros.core.stamps import stamp_of
 from rt_seg_ros.ros.levels import STUCK, UNSURE, Level
 
 _WINDOW = 3.0  # seconds
@@ -19,6 +22,8 @@ _LATENCY_ALLOWED = 0.5  # seconds
 _UNSURE_FACTOR, _UNSURE_MARGIN = 2.5, 0.2
 _UNSURE_FRAMES = 3  # the latest ones, which show a sudden change
 _COUNTED = ("received", "published", "dropped", "rejected", "lost", "blind")
+_STUCK_SECONDS, _STUCK_FRAMES = 2.0, 4
+_SAMPLE_STEP = 997  # bytes; a prime, so that it reaches every column and channel
 
 
 class _Event(NamedTuple):
@@ -168,3 +173,37 @@ class Health:
 def _percentiles(latencies: list[float]) -> dict[str, str]:
     cuts = quantiles(latencies * 2, n=100, method="inclusive") if latencies else []  # needs two
     return {f"latency_p{p}_ms": f"{1000 * cuts[p - 1]:.1f}" if cuts else "" for p in (50, 95, 99)}
+
+
+class _Repetition:
+    def __init__(self, now: float) -> None:
+        self._since, self._frames = now, 0
+
+    def again(self, now: float) -> str | None:
+        """How long it has lasted, once that is too long."""
+        self._frames += 1
+        is_long = now - self._since >= _STUCK_SECONDS and self._frames >= _STUCK_FRAMES
+        return f"for {now - self._since:.0f} s" if is_long else None
+
+
+class StuckWatch:
+    """Notices a driver that repeats one frame, which looks like a world that stands still."""
+
+    def __init__(self) -> None:
+        self._stamp: int | None = None
+        self._first = np.empty(0, np.uint8)  # the bytes that the later frames seem to repeat
+        self._same_stamp, self._same_bytes = _Repetition(0.0), _Repetition(0.0)
+        self._compared_at = 0.0
+
+    def __call__(self, message: Any, now: float) -> str | None:
+        """What the camera has been repeating up to this message."""
+        if stamp_of(message) != self._stamp:
+            self._stamp, self._same_stamp = stamp_of(message), _Repetition(now)
+        data = np.frombuffer(message.data, np.uint8)
+        step = _SAMPLE_STEP
+        if now - self._compared_at >= _STUCK_SECONDS:  # all the bytes take too long for every frame
+            step, self._compared_at = 1, now
+        if not np.array_equal(data[::step], self._first[::step]):
+            self._first, self._same_bytes, self._compared_at = data, _Repetition(now), now
+        picture, stamp = self._same_bytes.again(now), self._same_stamp.again(now)
+        return f"the same picture {picture}" if picture else stamp and f"the same stamp {stamp}"

@@ -1,5 +1,6 @@
 """Behind the segmentation node's launch files."""
 
+import re
 from dataclasses import fields
 from typing import Any
 
@@ -20,12 +21,14 @@ _ARGUMENTS = {
     "free_space": "true to start free_space.launch.py for each camera; its arguments work here",
     "camera_info_topic": "For free_space, one per camera; empty for the one beside image_topic",
 }
+# Many robots' launch files have arguments of these names, for a URDF file or a serial port.
+_OUR_VALUES = {"model": "|".join(("", *MODELS)), "device": r"|auto|cpu|cuda(:\d+)?"}
 
 
 def segmentation_launch(*, defaults: str) -> LaunchDescription:
     def nodes(context: LaunchContext) -> list[Any]:
         cameras = launching.launched_cameras(context, "segmentation")
-        actions = _without_parents_model(context)
+        actions = _without_parents_arguments(context)
         node = _segmentation(context, cameras, defaults)
         if launching.is_switched_on(context, "rviz"):
             actions.append(_rviz(_namespace(context, cameras[0])))
@@ -56,14 +59,19 @@ def _segmentation(context: LaunchContext, cameras: list[str], defaults: str) -> 
     )
 
 
-def _without_parents_model(context: LaunchContext) -> list[Any]:
-    """Many robots' launch files have a `model` of their own, which an included file sees."""
-    given = context.launch_configurations
-    description = launching.declared_arguments(context).get("model", parameters.ABOUT_MODEL)
-    if description == parameters.ABOUT_MODEL or given["model"] in ("", *MODELS):
-        return []
-    model, given["model"] = given["model"], ""
-    return [LogInfo(msg=f"model:={model} names no network, so it is left to the including file")]
+def _without_parents_arguments(context: LaunchContext) -> list[Any]:
+    """An included file sees its parent's arguments. One that cannot be ours is left to it."""
+    given, declared, notes = (
+        context.launch_configurations,
+        launching.declared_arguments(context),
+        [],
+    )
+    for each in parameters.ALL:
+        is_parents = declared.get(each.name, each.metadata["valid"]) != each.metadata["valid"]
+        if is_parents and not re.fullmatch(_OUR_VALUES.get(each.name, ".*"), given[each.name]):
+            value, given[each.name] = given[each.name], ""
+            notes.append(LogInfo(msg=f"{each.name}:={value} is left to the including file"))
+    return notes
 
 
 def _rviz(namespace: str) -> Node:

@@ -1,11 +1,15 @@
 """The managed node: it owns the model, and one pipeline per camera."""
 
+import ctypes
+import gc
 import logging
+import platform
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import fields, replace
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from rcl_interfaces.msg import SetParametersResult
@@ -13,10 +17,10 @@ from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
 from rclpy.parameter import Parameter
 
 from rt_seg_ros.core.errors import RtSegError, SettingError, one_line
+from rt_seg_ros.core.process import importing_quickly
 from rt_seg_ros.ros.cameras import camera_names
 from rt_seg_ros.ros.declaring import check_given_parameters, checked, declare, given_names
 from rt_seg_ros.ros.segmentation.diagnostics import Diagnostics, wrong_transport
-from rt_seg_ros.ros.segmentation.memory import import_engines, return_free_memory
 from rt_seg_ros.ros.segmentation.parameters import (
     ALL,
     CameraParameters,
@@ -222,3 +226,19 @@ def _closed_on_failure(segmenter: "Segmenter") -> Iterator[None]:
     except BaseException:
         segmenter.close()
         raise
+
+
+def import_engines() -> None:
+    """Call it from no function that will hold a model.
+
+    Importing leaves garbage that refers to its callers' variables, and what is frozen stays.
+    """
+    with importing_quickly():
+        import_module("rt_seg_ros.ros.segmentation.pipeline")
+
+
+def return_free_memory() -> None:
+    """So that a model that has been replaced takes no memory."""
+    gc.collect()
+    if platform.libc_ver()[0] == "glibc":  # it keeps a heap per thread, and the next model's is new
+        ctypes.CDLL(None).malloc_trim(0)

@@ -13,7 +13,7 @@ from rt_seg_ros.core.sizes import Sides, parse_sides
 from rt_seg_ros.models.registry import MODELS
 from rt_seg_ros.ros.segmentation.regions import GROUPS_FORM, parse_groups
 
-ABOUT_MODEL = f"{', '.join(MODELS)}; empty for the one in `weights`, else stdc1"
+_MODEL = f"{', '.join(MODELS)}; empty for the one in `weights`, else stdc1"
 _SIDE = f"{INPUT_SIDES[0]} to {INPUT_SIDES[-1]}, or 0 to suit weights and camera"
 
 
@@ -21,7 +21,7 @@ _SIDE = f"{INPUT_SIDES[0]} to {INPUT_SIDES[-1]}, or 0 to suit weights and camera
 class ModelParameters:
     """These can change while the node runs."""
 
-    model: str = setting("", ABOUT_MODEL)
+    model: str = setting("", _MODEL)
     weights: str = setting("", "A file, or a name such as fast; empty for the bundled file")
     input_size: str = setting("", "WxH or a width; empty or 0 to suit weights and camera")
     input_width: int = setting(0, _SIDE, between=(0, INPUT_SIDES[-1]))

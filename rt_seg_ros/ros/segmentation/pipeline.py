@@ -21,12 +21,11 @@ from rt_seg_ros.images.pixels import Pixels
 from rt_seg_ros.images.view import Shown, View
 from rt_seg_ros.ros.cameras import camera_topic
 from rt_seg_ros.ros.segmentation.feed import Arrival, Feed
-from rt_seg_ros.ros.segmentation.health import Health
+from rt_seg_ros.ros.segmentation.health import Health, StuckWatch
 from rt_seg_ros.ros.segmentation.outputs import Outputs
 from rt_seg_ros.ros.segmentation.parameters import CameraParameters
 from rt_seg_ros.ros.segmentation.pictures import Result
 from rt_seg_ros.ros.segmentation.regions import Regions
-from rt_seg_ros.ros.segmentation.stuck import StuckWatch
 from rt_seg_ros.ros.session import Throttled
 from rt_seg_ros.segmenter import Segmenter
 

@@ -8,7 +8,7 @@ from ros_support import (
 )
 from rt_seg_ros.core.errors import InputError
 from rt_seg_ros.geometry.clouds import coordinates
-from rt_seg_ros.ros.painter.messages import painted_message
+from rt_seg_ros.ros.painter.node import painted_message
 
 POINTS = np.random.default_rng(0).normal(size=(12, 3)).astype(np.float32)
 POINTS[5] = np.nan

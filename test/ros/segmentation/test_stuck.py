@@ -2,7 +2,7 @@ from types import SimpleNamespace as Fields
 
 import pytest
 
-from rt_seg_ros.ros.segmentation.stuck import StuckWatch
+from rt_seg_ros.ros.segmentation.health import StuckWatch
 
 
 def message(stamp, content):

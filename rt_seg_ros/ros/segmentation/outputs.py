@@ -1,5 +1,6 @@
-"""One camera's image topics. A picture that nobody subscribes to is never drawn."""
+"""One camera's topics. A picture that nobody subscribes to is never drawn."""
 
+import logging
 import threading
 from collections import deque
 from collections.abc import Callable
@@ -10,16 +11,25 @@ from rclpy.node import Node
 from rclpy.publisher import PublisherEventCallbacks
 
 from rt_seg_ros.core.classes import Classes
+from rt_seg_ros.core.optional import importing_optional
 from rt_seg_ros.ros.messages import image_message, message_type
-from rt_seg_ros.ros.segmentation.label_info import LabelInfoPublisher
 from rt_seg_ros.ros.segmentation.pictures import PICTURES, Drawing, Result, region_pictures
 from rt_seg_ros.ros.segmentation.regions import Regions
+from rt_seg_ros.ros.session import LATCHED
+
+try:
+    with importing_optional():
+        from vision_msgs.msg import LabelInfo, VisionClass
+except ImportError:
+    LabelInfo = None
 
 # A bare depth means reliable and volatile, which reliable and best-effort subscribers both match.
 _MASK_DEPTH, _PICTURE_DEPTH = 5, 3
 _FRAMES_WAITING = 3  # to be drawn; enough to ride out a slow moment
 _PROMPT_PICTURES = 4  # of a frame, on each thread; any more give way to the network
 _FOR_PEOPLE = ("overlay", "overlay/compressed", "color")
+
+log = logging.getLogger(__name__)
 
 
 def _mask_message(result: Result) -> object:
@@ -51,6 +61,30 @@ class _Output:
         with self._lock:
             self._node.destroy_publisher(self._publisher)
             self._publisher = None
+
+
+class _ClassTable:
+    """As vision_msgs/LabelInfo, which Nav2's semantic layer reads."""
+
+    def __init__(self, node: Node, topic: str) -> None:
+        self._node, self._publisher = node, None
+        if LabelInfo is None:
+            log.info(
+                "Not publishing %s: install vision_msgs for it", node.resolve_topic_name(topic)
+            )
+        else:
+            self._publisher = node.create_publisher(LabelInfo, topic, LATCHED)
+
+    def publish(self, classes: Classes) -> None:
+        if self._publisher:
+            table = [VisionClass(class_id=each.id, class_name=each.name) for each in classes]
+            message = LabelInfo(class_map=table)
+            message.header.stamp = self._node.get_clock().now().to_msg()
+            self._publisher.publish(message)
+
+    def close(self) -> None:
+        if self._publisher:
+            self._node.destroy_publisher(self._publisher)
 
 
 class _Easel:
@@ -88,7 +122,7 @@ class Outputs:
         self._easels = {is_for_people: _Easel(run) for is_for_people in (False, True)}
         self._classes: Classes = ()
         self._regions: Regions = {}
-        self._label_info = LabelInfoPublisher(node, f"{base}/label_info")
+        self._label_info = _ClassTable(node, f"{base}/label_info")
         self._mask = _Output(node, f"{base}/mask", _mask_message, _MASK_DEPTH)
         self._pictures = self._open(PICTURES)
         self._per_region: dict[str, _Output] = {}

@@ -21,6 +21,7 @@ from rt_seg_ros.training.data.reading import (
     labelled_set,
     pick_frames,
     richest,
+    without_boxes,
 )
 from rt_seg_ros.training.data.sets import FrameSet, Sight
 from rt_seg_ros.training.loop import Run
@@ -131,11 +132,13 @@ def _completed(
 ) -> FrameSet:
     """Labels of only a few classes add to the `known` ones."""
     assert wish.labelled
+    if teacher is None and labelled.has_masks:
+        return without_boxes(labelled)
     chose_classes = read_class_file(wish.labelled).get("classes")
     given, is_meant = labelled, chose_classes or any(each.name == BACKGROUND for each in known)
     labelled = given if is_meant else without_background(given)
     frames = labelled.training
-    if not frames.boxes and (wish.fresh or teacher is None or not is_partly_drawn(frames)):
+    if not frames.boxes and (wish.fresh or not is_partly_drawn(frames)):
         return given
     if teacher is None:
         raise SettingError(

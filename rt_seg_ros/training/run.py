@@ -13,7 +13,7 @@ from rt_seg_ros.core.errors import SettingError
 from rt_seg_ros.core.safe_files import refuse_output_inside
 from rt_seg_ros.core.sizes import Size
 from rt_seg_ros.training.blending import blend
-from rt_seg_ros.training.data.reading import read_sets, richest
+from rt_seg_ros.training.data.reading import read_sets, richest, without_boxes
 from rt_seg_ros.training.data.sets import FrameSet, credits, digest
 from rt_seg_ros.training.data.targets import Targets
 from rt_seg_ros.training.heads import sets_for_head
@@ -66,15 +66,12 @@ def train(recipe: Recipe, data: Path, out: Path, device: torch.device, cache: Ca
             run.bind_to([*(each.identity for each in sets), digest(*cutouts)])
             if (source.card.model if source else recipe.network) == "dino":
                 sets = [richest(each, MOST_FRAMES_WITH_FEATURES) for each in sets]
-            if teacher is None and any(each.training.boxes for each in sets):
-                log.info("The bundled teacher, which is non-commercial, makes masks of the boxes")
+            if teacher is None and not all(each.has_masks for each in sets):
+                log.warning(
+                    "The bundled teacher, which is non-commercial, makes masks of the boxes"
+                )
                 teacher = load_teacher("bundled", device, cache)
-            sets = [
-                with_gaps_filled(each, teacher.classes, teacher, recipe.teacher_confidence)
-                if teacher and each.training.boxes
-                else each
-                for each in sets
-            ]
+            sets = [_with_masks(each, teacher, recipe.teacher_confidence) for each in sets]
             classes = classes_to_learn(recipe, sets[0], source.card.classes if source else ())
             train_network(run, sets, classes, source, teacher, cache, cutouts)
 
@@ -139,6 +136,12 @@ def train_network(
     else:
         miou = write_network(Weights(weights.network, card), run, sets, validation)
     draw_curves(trainer.losses, trainer.validations | {trainer.step: miou}, run.out / "curves.png")
+
+
+def _with_masks(frame_set: FrameSet, teacher: Teacher | None, confidence: float) -> FrameSet:
+    if teacher and frame_set.training.boxes:
+        return with_gaps_filled(frame_set, teacher.classes, teacher, confidence)
+    return without_boxes(frame_set)
 
 
 def _check_classes(

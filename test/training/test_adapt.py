@@ -206,6 +206,19 @@ def test_training_on_one_class_points_to_adapt(tmp_path, capsys):
     assert "use `rt-seg adapt --labelled`" in capsys.readouterr().err
 
 
+def test_a_stray_box_among_masks_brings_in_no_teacher(tmp_path, caplog):
+    export_cones(tmp_path / "cones", "background")
+    document = json.loads((file := tmp_path / "cones/result.json").read_text())
+    document["annotations"].append(
+        {"id": 99, "image_id": 1, "category_id": 1, "bbox": [0, 0, 5, 5]}
+    )
+    file.write_text(json.dumps(document))
+    (tmp_path / "tune.yaml").write_text("weights: old.safetensors\nsteps: 1\nbatch_size: 2")
+    assert run_verb("train", "tune.yaml", "--data=cones", "--out=out") == 0
+    assert "Leaving out the boxes of cones" in caplog.text
+    assert "teacher" not in load_weights(tmp_path / "out/weights.safetensors").card.provenance
+
+
 def test_other_footage_is_refused_and_more_minutes_train_more(tmp_path, capsys):
     def steps_after(*options):
         assert adapt("--teacher=segformer", *options) == 0

@@ -74,9 +74,18 @@ def labelled_set(
         open_dataset(path, "val").load(),
         entry.share,
         Sight(entry.enlarge, entry.teacher_pixels),
+        has_masks=dataset.has_masks,
         all_boxed=entry.all_boxed or dataset.all_boxed,
         identity=digest_of_labelled(frames),
     )
+
+
+def without_boxes(frame_set: FrameSet) -> FrameSet:
+    """For a run without a teacher."""
+    if frame_set.training.boxes:
+        log.warning("Leaving out the boxes of %s, as only a teacher can use them", frame_set.name)
+    splits = replace(frame_set.training, boxes=()), replace(frame_set.validation, boxes=())
+    return replace(frame_set, training=splits[0], validation=splits[1])
 
 
 def richest(frame_set: FrameSet, count: int) -> FrameSet:

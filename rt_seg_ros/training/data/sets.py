@@ -31,6 +31,7 @@ class FrameSet:
     sight: Sight = Sight()  # noqa: RUF009
     model_labelled: bool = False
     features: Sequence[Any] = ()  # DINOv2's, as rows x columns x channels per training frame
+    has_masks: bool = True  # or only boxes
     all_boxed: bool = False  # every object of its classes has a box
     drawn: Classes = ()  # if a teacher has filled in the rest: the classes that were drawn
     identity: str = ""  # of the data, as it was read

@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from rt_seg_ros.training.muon import orthogonalise
+from rt_seg_ros.training.optimisers import orthogonalise
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])

@@ -81,6 +81,7 @@ class Recipe:
     other_camera_share: float = setting(0.6, between=_SHARE)
     night_share: float = setting(0, between=_SHARE)
     settling_share: float = setting(0, between=_SHARE)
+    class_bias: dict[str, float] = setting({}, between=(-10, 10))
     favoured_classes: list[str] = setting([])
 
     # These only act on a network that has the class `obstacle`.

@@ -12,10 +12,10 @@ from rt_seg_ros.core.classes import OBSTACLE, UNLABELLED, Classes
 from rt_seg_ros.core.errors import SettingError
 from rt_seg_ros.core.safe_files import refuse_output_inside
 from rt_seg_ros.core.sizes import Size
-from rt_seg_ros.training.blending import blend
 from rt_seg_ros.training.data.reading import read_sets, richest, without_boxes
 from rt_seg_ros.training.data.sets import FrameSet, credits, digest
 from rt_seg_ros.training.data.targets import Targets
+from rt_seg_ros.training.finishing import blend, shift_classes
 from rt_seg_ros.training.heads import sets_for_head
 from rt_seg_ros.training.learners import HeadLearner, Learner, Student
 from rt_seg_ros.training.loop import Run
@@ -87,6 +87,8 @@ def train_network(
 ) -> None:
     recipe, classes = run.recipe, run.own_classes(classes)
     obstacles = Obstacles.for_classes(classes, cutouts)
+    for name in (*recipe.class_bias, *recipe.favoured_classes):
+        SettingError.unless_one_of("a class of the recipe", name, [each.name for each in classes])
     _check_classes(classes, source, teacher, cutouts)
     sets = [with_finer_labels(each, teacher) for each in sets] if teacher else sets
     torch.manual_seed(recipe.seed)
@@ -124,6 +126,8 @@ def train_network(
         blend(
             learner.network, start, recipe.start_share, lambda: validation.labelled_miou(outcome())
         )
+
+    shift_classes(weights, recipe.class_bias)
 
     made_from = {"data": credits(sets), "recipe": asdict(trainer.recipe)}
     made_from |= {"cutouts": recipe.cutouts_credit or recipe.cutouts} if cutouts else {}

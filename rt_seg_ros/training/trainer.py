@@ -33,6 +33,7 @@ _MAY_CHANGE_ON_RESUME = (
     "mixed_precision",
     "compile",
     "start_share",
+    "class_bias",
     "score_",
 )
 

@@ -56,7 +56,10 @@ def roughen(image: Rgb, ground: Any, horizon: float, rng: Generator) -> None:
     depth = (np.arange(size.height, dtype=np.float32) - horizon).clip(0)[:, None]
     grain = rng.uniform(1, 3)
     stones = smooth_noise(size, (size.width / grain, size.height / grain * 1.3), rng)
-    gain: Floats = 1 + stones * rng.uniform(0.05, 0.3) * (depth / max(depth.max(), 1)) ** 0.5
+    gain: Floats = 1 + stones * log_uniform(rng, 0.03, 0.3) * (depth / max(depth.max(), 1)) ** 0.5
+    if rng.random() < 0.6:  # bleached by the sun, and so nearly as even as a cover on the lens
+        level = cv2.mean(image[..., 1], ground.view(np.uint8))[0]
+        gain *= np.clip(rng.uniform(130, 215) / max(level, 1), 1, 2.2)
     if rng.random() < 0.35:
         cell = log_uniform(rng, 8, 40)
         leaves = smooth_noise(size, (size.width / cell, size.height / cell * 5), rng)

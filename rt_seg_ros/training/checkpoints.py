@@ -71,6 +71,6 @@ def read_state(path: Path) -> dict[str, Any]:
         state |= {"classes": None, "losses": [float("nan")] * state["step"], "validations": {}}
         for optimiser in state["optimisers"]:
             optimiser["param_groups"][0]["factor"] = 1
-    since_3: dict[str, Any] = {"aids": {}}
-    since_4 = {"false_alarms": [], "data": None, "seconds": 0.0}
-    return since_3 | since_4 | {"steps_on_unknown_data": len(state["losses"])} | state
+    steps = len(state["losses"])
+    since_4 = {"false_alarms": [], "data": None, "seconds": 0, "steps_on_unknown_data": steps}
+    return {"aids": {}} | since_4 | state  # the aids came with version 3

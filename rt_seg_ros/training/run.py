@@ -5,6 +5,7 @@ import logging
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
+from typing import Any
 
 import torch
 
@@ -19,7 +20,7 @@ from rt_seg_ros.training.finishing import blend, shift_classes
 from rt_seg_ros.training.heads import sets_for_head
 from rt_seg_ros.training.learners import HeadLearner, Learner, Student
 from rt_seg_ros.training.loop import Run
-from rt_seg_ros.training.obstacles.pasting import Obstacles, read_cutouts
+from rt_seg_ros.training.obstacles.pasting import Obstacles, has_obstacle, read_cutouts
 from rt_seg_ros.training.obstacles.shapes import Sprite
 from rt_seg_ros.training.pictures import draw_curves
 from rt_seg_ros.training.processes import join_processes
@@ -43,8 +44,8 @@ from rt_seg_ros.training.validation import Outcome, Validation
 from rt_seg_ros.training.weights_files import outcome_of, write_head, write_network
 from rt_seg_ros.weights.card import Weights
 
-# As many steps take as long as writing the result: its int8 ranges, and then each frame's scores.
-_FINISHING_STEPS, _STEPS_PER_VALIDATED_FRAME = 250, 2
+# So many steps take as long as finding the int8 ranges, and as all scores of one validation frame.
+_CALIBRATING_STEPS, _SCORING_STEPS = 250, 2
 _FEATURES_SHARE = 0.5  # of a time limit, by which a head's pasted frames must be ready
 
 log = logging.getLogger(__name__)
@@ -86,26 +87,14 @@ def train_network(
     cutouts: Sequence[Sprite] = (),
 ) -> None:
     recipe, classes = run.recipe, run.own_classes(classes)
-    obstacles = Obstacles.for_classes(classes, cutouts)
-    for name in (*recipe.class_bias, *recipe.favoured_classes):
-        SettingError.unless_one_of("a class of the recipe", name, [each.name for each in classes])
-    _check_classes(classes, source, teacher, cutouts)
+    _check_classes(classes, recipe, source, teacher)
     sets = [with_finer_labels(each, teacher) for each in sets] if teacher else sets
     torch.manual_seed(recipe.seed)
     weights = starting_weights(recipe, source, classes, Size.of(sets[0].validation.images[0]))
-    validation = Validation(sets)
-
     backbone = Backbone(weights, run.device, cache) if weights.card.model == "dino" else None
-    learner: Learner
-    if backbone:
-        taught = sets_for_head(sets, backbone, obstacles, recipe, run.deadline(_FEATURES_SHARE))
-        learner, obstacles = HeadLearner(weights), None
-    else:
-        taught = _with_features(sets, teacher) if recipe.feature_weight else sets
-        learner = Student(weights, taught[0].features[0].shape[-1] if taught[0].features else 0)
-    for each in taught:
-        prepare(each)
-    before = source and backbone and outcome_of(source, validation, backbone)
+    trainer = _trainer(run, weights, sets, teacher, backbone, cutouts)
+    validation = Validation(sets)
+    before = outcome_of(source, validation, backbone) if source and backbone else None
 
     def outcome() -> Outcome:
         return outcome_of(weights, validation, backbone)
@@ -114,32 +103,61 @@ def train_network(
         validation.draw({"so far": (so_far := outcome())}, run.out / "samples.png")
         return validation.miou(so_far)
 
-    start = copy.deepcopy(learner.network.state_dict())
-    trainer = Trainer(recipe, learner, taught, run.device, run.processes, obstacles)
+    start = copy.deepcopy(trainer.network.state_dict())
     frames = sum(len(each.validation.images) for each in validation.sets)
-    run.train(
-        trainer, validate, _STEPS_PER_VALIDATED_FRAME * frames + _FINISHING_STEPS * (not backbone)
-    )
+    run.train(trainer, validate, _SCORING_STEPS * frames + (0 if backbone else _CALIBRATING_STEPS))
     if not run.processes.leads:
         return
-    if recipe.start_share:
-        blend(
-            learner.network, start, recipe.start_share, lambda: validation.labelled_miou(outcome())
-        )
-
+    if share := recipe.start_share:
+        blend(trainer.network, start, share, lambda: validation.labelled_miou(outcome()))
     shift_classes(weights, recipe.class_bias)
 
-    made_from = {"data": credits(sets), "recipe": asdict(trainer.recipe)}
-    made_from |= {"cutouts": recipe.cutouts_credit or recipe.cutouts} if cutouts else {}
-    made_from |= {"teacher": teacher.provenance} if teacher else {}
-    if run.steps_on_unknown_data:
-        made_from["steps_on_unknown_data"] = run.steps_on_unknown_data
-    card = replace(weights.card, provenance=made_from | weights.card.provenance)
+    made_from = _provenance(trainer.recipe, run, sets, teacher) | weights.card.provenance
+    result = Weights(weights.network, replace(weights.card, provenance=made_from))
     if backbone:
-        miou = write_head(Weights(weights.network, card), run, validation, before, outcome())
+        miou = write_head(result, run, validation, before, outcome())
     else:
-        miou = write_network(Weights(weights.network, card), run, sets, validation)
+        miou = write_network(result, run, sets, validation)
     draw_curves(trainer.losses, trainer.validations | {trainer.step: miou}, run.out / "curves.png")
+
+
+def _trainer(
+    run: Run,
+    weights: Weights,
+    sets: Sequence[FrameSet],
+    teacher: Teacher | None,
+    backbone: Backbone | None,
+    cutouts: Sequence[Sprite],
+) -> Trainer:
+    """With all that the teacher and the `backbone` of dino add to the sets in the cache."""
+    recipe, obstacles = run.recipe, Obstacles.for_classes(weights.card.classes, cutouts)
+    learner: Learner
+    if backbone:
+        sets = sets_for_head(sets, backbone, obstacles, recipe, run.deadline(_FEATURES_SHARE))
+        learner, obstacles = HeadLearner(weights), None
+    elif not recipe.feature_weight:
+        learner = Student(weights)
+    elif teacher and teacher.backbone:
+        sets = with_main_components(sets, teacher.backbone)
+        learner = Student(weights, sets[0].features[0].shape[-1])
+    else:
+        raise SettingError("only a DINOv2 teacher has features to match; set feature_weight to 0")
+    for each in sets:
+        prepare(each)
+    return Trainer(recipe, learner, sets, run.device, run.processes, obstacles)
+
+
+def _provenance(
+    recipe: Recipe, run: Run, sets: Sequence[FrameSet], teacher: Teacher | None
+) -> dict[str, Any]:
+    facts = {
+        "data": credits(sets),
+        "recipe": asdict(recipe),
+        "cutouts": recipe.cutouts and (recipe.cutouts_credit or recipe.cutouts),
+        "teacher": teacher and teacher.provenance,
+        "steps_on_unknown_data": run.steps_on_unknown_data,
+    }
+    return {key: value for key, value in facts.items() if value}
 
 
 def _with_masks(frame_set: FrameSet, teacher: Teacher | None, confidence: float) -> FrameSet:
@@ -149,10 +167,12 @@ def _with_masks(frame_set: FrameSet, teacher: Teacher | None, confidence: float)
 
 
 def _check_classes(
-    classes: Classes, source: Weights | None, teacher: Teacher | None, cutouts: Sequence[Sprite]
+    classes: Classes, recipe: Recipe, source: Weights | None, teacher: Teacher | None
 ) -> None:
-    if not Obstacles.for_classes(classes):
-        if cutouts:
+    for name in (*recipe.class_bias, *recipe.favoured_classes):
+        SettingError.unless_one_of("a class of the recipe", name, [each.name for each in classes])
+    if not has_obstacle(classes):
+        if recipe.cutouts:
             raise SettingError("cutouts teach the class obstacle; set classes to with_obstacle")
         if source and OBSTACLE in source.card.classes:
             log.warning(
@@ -170,9 +190,3 @@ def _check_classes(
         )
     if unknown := [name for name in unknown if name != OBSTACLE.name]:
         log.info("The teacher does not know %s: only labels can teach these", ", ".join(unknown))
-
-
-def _with_features(sets: Sequence[FrameSet], teacher: Teacher | None) -> Sequence[FrameSet]:
-    if teacher is None or teacher.backbone is None:
-        raise SettingError("only a DINOv2 teacher has features to match; set feature_weight to 0")
-    return with_main_components(sets, teacher.backbone)

@@ -98,7 +98,7 @@ class Validation:
             subject = f"{each.name}, {len(each.validation.images)} frames not trained on:"
             if boxes := after.boxes[number]:
                 print(subject, "percent of the boxes found, and of the pixels that lie in one")
-                _announce_boxes(before and before.boxes[number], boxes)
+                _announce_boxes(before.boxes[number] if before else None, boxes)
             elif not self._announce_masks(subject, number, before, after):
                 log.warning(
                     "The result is worse on %s than the weights that it started from. Keep those, "

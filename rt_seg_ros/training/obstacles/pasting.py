@@ -91,7 +91,7 @@ class Paster:
         """In floats, with its colours multiplied by its opacity on 0-1."""
         cutouts = self._obstacles.cutouts
         if cutouts and rng.random() < _CUTOUT_SHARE:
-            sprite = cutouts[rng.integers(len(cutouts))]
+            sprite = cutouts[int(rng.integers(len(cutouts)))]
             sprite = np.rot90(sprite) if rng.random() < 0.15 else sprite
         else:
             sprite = draw_shape(str(rng.choice(self._obstacles.shapes)), round(2 * height), rng)

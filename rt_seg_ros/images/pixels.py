@@ -59,7 +59,7 @@ class Samples:
             except cv2.error as error:  # OpenCV 4.5 fails on a single pixel, for one
                 cause = f"OpenCV cannot convert it ({error.err}); check the driver"
                 raise InputError(cause) from error
-        return rgb if rgb is out else np.ascontiguousarray(rgb[:height, :width])
+        return out if out is not None and rgb is out else np.ascontiguousarray(rgb[:height, :width])
 
     def shrunk(self, least: Size) -> "Samples":
         """The same frame in RGB at the size `least`, if that saves work."""

@@ -22,7 +22,9 @@ def camera_message(rgb: Rgb, encoding: str) -> Any:
         channels = np.add.outer(np.arange(rgb.shape[0]) % 2, np.arange(rgb.shape[1]) % 2)
         pixels = np.take_along_axis(rgb, channels[..., None], 2)[..., 0]
     elif encoding == "yuyv":
-        planes = cv2.cvtColor(rgb, cv2.COLOR_RGB2YCrCb) * np.float32([219, 224, 224]) / 255 + 16.5
+        planes = (
+            cv2.cvtColor(rgb, cv2.COLOR_RGB2YCrCb) * np.array([219, 224, 224], "f") / 255 + 16.5
+        )
         is_odd = np.arange(rgb.shape[1]) % 2
         chroma = np.where(is_odd, planes[..., 1], planes[..., 2])
         pixels = np.dstack([planes[..., 0], chroma]).astype(np.uint8)

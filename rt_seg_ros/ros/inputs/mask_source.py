@@ -3,6 +3,7 @@
 import logging
 import time
 from contextlib import suppress
+from math import inf
 from os.path import commonpath
 from typing import Any
 
@@ -40,13 +41,20 @@ class MaskSource:
         self._offer: str | None = None  # the topic that has the table
         self._subscription: MatchingSubscription | None = None
         self._names: dict[int, str] | None = None
-        self._found_at = self._changed_at = -_NAMING
+        self._found_at = self._changed_at = -inf
+        self._is_known_at = inf  # when all of the publisher's topics have been discovered
         self.doubts: dict[str, str] = {}
         steady_timer(node, _CHECK_PERIOD, self._follow)
 
     def names(self) -> dict[int, str]:
         """By class id, for a mask that has just come."""
         self._follow(if_replaced=self._names is not None)
+        if not self._offer and self._names is None and time.monotonic() > self._is_known_at:
+            self._names = USUAL_NAMES
+            log.info(
+                "The publisher of %s offers no class table, so its ids are taken as Cityscapes'",
+                self._mask_topic,
+            )
         if self._names is not None and time.monotonic() > self._changed_at + _CHANGEOVER:
             return self._names
         if self._offer and not self._subscription:
@@ -68,13 +76,7 @@ class MaskSource:
         offer, is_named = self._offer_of(publishers)
         if is_replaced or offer != self._offer:
             self._read(offer)
-        has_waited = time.monotonic() > self._found_at + (_DISCOVERY if is_named else _NAMING)
-        if not offer and has_waited and self._names is None:
-            self._names = USUAL_NAMES
-            log.info(
-                "The publisher of %s offers no class table, so its ids are taken as Cityscapes'",
-                self._mask_topic,
-            )
+        self._is_known_at = self._found_at + (_DISCOVERY if is_named else _NAMING)
 
     def _offer_of(self, publishers: list[Any]) -> tuple[str | None, bool]:
         """The table's topic, and whether the publishers' nodes are known."""

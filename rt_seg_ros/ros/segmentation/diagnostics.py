@@ -4,6 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from diagnostic_msgs.msg import DiagnosticStatus
@@ -27,28 +28,24 @@ log = logging.getLogger(__name__)
 
 
 class _MaskStatusPublisher:
-    """Publishes when the classes or the kinds of doubt change."""
+    """Publishes when the classes or the kinds of doubt change.
 
-    def __init__(self, node: Any, camera: str, pipeline: "Pipeline") -> None:
+    It is there before the mask's publisher, so that no reader takes that for one without a table.
+    """
+
+    def __init__(self, node: Any, camera: str) -> None:
         mask_topic = node.resolve_topic_name(camera_topic(camera, "segmentation/mask"))
-        self._node, self._pipeline, self._lock = node, pipeline, threading.Lock()
         self._publisher = node.create_publisher(DiagnosticStatus, mask_topic + SUFFIX, LATCHED)
+        self._lock = threading.Lock()
         self._told: object = None
-        self.update()
 
-    def update(self) -> None:
+    def update(self, pipeline: "Pipeline") -> None:
         with self._lock:
-            segmenter = self._pipeline.segmenter
-            doubts = self._pipeline.health.doubts(time.monotonic(), segmenter.card.unsure_share)
-            news = segmenter.classes, list(doubts)
-            if self._publisher and news != self._told:
+            segmenter = pipeline.segmenter
+            doubts = pipeline.health.doubts(time.monotonic(), segmenter.card.unsure_share)
+            if (news := (segmenter.classes, list(doubts))) != self._told:
                 self._told, names = news, {each.id: each.name for each in segmenter.classes}
                 self._publisher.publish(MaskStatus(names, doubts).message())
-
-    def close(self) -> None:
-        with self._lock:
-            self._node.destroy_publisher(self._publisher)
-            self._publisher = None
 
 
 class Diagnostics:
@@ -58,7 +55,7 @@ class Diagnostics:
         self._node, self._cameras = node, cameras
         self._state = "unconfigured"
         self._pipelines: Sequence[Pipeline] = ()
-        self._mask_statuses: list[_MaskStatusPublisher] = []
+        self._mask_statuses = [_MaskStatusPublisher(node, name) for name in cameras]
         self._topics: list[str] = []  # under which the cameras were last reported
         self._hints: dict[str, str] = {}  # the latest per silent camera
         self._warn = Throttled(log, 30)
@@ -71,22 +68,17 @@ class Diagnostics:
 
     def watch(self, pipelines: "Sequence[Pipeline]") -> None:
         """One per camera, or none."""
-        for each in self._mask_statuses:
-            each.close()
         self._pipelines = pipelines
-        self._mask_statuses = [
-            _MaskStatusPublisher(self._node, *pair)
-            for pair in zip(self._cameras, pipelines, strict=False)
-        ]
+        self.update_mask_statuses()
 
     def activate(self) -> None:
         for pipeline, status in zip(self._pipelines, self._mask_statuses, strict=True):
-            pipeline.health.on_seen = status.update  # so that a doubt goes out ahead of its mask
+            pipeline.health.on_seen = partial(status.update, pipeline)  # ahead of the frame's mask
         self.show("active")
 
     def update_mask_statuses(self) -> None:
-        for each in self._mask_statuses:
-            each.update()
+        for pipeline, status in zip(self._pipelines, self._mask_statuses, strict=False):
+            status.update(pipeline)
 
     def _is_idle(self) -> bool:
         return self._state != "active" or all(each.topic in self._hints for each in self._pipelines)

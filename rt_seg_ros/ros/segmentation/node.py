@@ -1,9 +1,7 @@
 """The managed node: it owns the model, and one pipeline per camera."""
 
-import ctypes
 import gc
 import logging
-import platform
 import threading
 import time
 from collections.abc import Iterator
@@ -18,6 +16,7 @@ from rclpy.parameter import Parameter
 
 from rt_seg_ros.core.errors import RtSegError, SettingError, one_line
 from rt_seg_ros.core.process import importing_quickly
+from rt_seg_ros.engines import devices
 from rt_seg_ros.ros.cameras import camera_names
 from rt_seg_ros.ros.declaring import check_given_parameters, checked, declare, given_names
 from rt_seg_ros.ros.segmentation.diagnostics import Diagnostics, wrong_transport
@@ -240,5 +239,4 @@ def import_engines() -> None:
 def return_free_memory() -> None:
     """So that a model that has been replaced takes no memory."""
     gc.collect()
-    if platform.libc_ver()[0] == "glibc":  # it keeps a heap per thread, and the next model's is new
-        ctypes.CDLL(None).malloc_trim(0)
+    devices.return_free_memory()

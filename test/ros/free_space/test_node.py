@@ -148,7 +148,9 @@ def test_a_foreign_table_is_awaited_wherever_it_is_and_a_latched_info_is_read(pe
 
 
 def test_a_cloud_measures_the_ground_until_it_is_stale(peer, mask, tmp_path):
-    rig, mount = FreeSpace(peer, "/cloud"), "cloud_pose:=0 0 1.8 0 0 0 1"
+    """base_link is on an axle, 0.4 m above the ground."""
+    rig = FreeSpace(peer, "/cloud")
+    poses = "camera_pose:=1 0 1 -0.5 0.5 -0.5 0.5", "cloud_pose:=0 0 1.4 0 0 0 1"
     street = Street(
         Box(254, (10, 10.4), (-0.3, 0.3), (0, 0.4)), Box(CAR, (15, 19), (1.5, 3.3), (0, 1.5))
     )
@@ -169,7 +171,7 @@ def test_a_cloud_measures_the_ground_until_it_is_stale(peer, mask, tmp_path):
     def has_the_box(scan):
         return abs(range_towards(scan, 1, 0) - 10) < 0.15
 
-    with running(rig.command(POSE, mount), tmp_path):
+    with running(rig.command(*poses, "ground_height:=-0.4"), tmp_path):
         rig.says(WARN, "no cloud has come on /cloud/points", lambda: (rig.info(), rig.mask(mask)))
         measured = rig.answer(rig.scans, step, has_the_box)
         rig.says(WARN, "is stale, 1.0 s from the mask", lambda: step(later=1))

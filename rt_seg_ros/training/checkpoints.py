@@ -72,5 +72,5 @@ def read_state(path: Path) -> dict[str, Any]:
         for optimiser in state["optimisers"]:
             optimiser["param_groups"][0]["factor"] = 1
     steps = len(state["losses"])
-    since_4 = {"false_alarms": [], "data": None, "seconds": 0, "steps_on_unknown_data": steps}
+    since_4 = {"false_alarms": (), "data": None, "seconds": 0, "steps_on_unknown_data": steps}
     return {"aids": {}} | since_4 | state  # the aids came with version 3

@@ -133,7 +133,7 @@ class Trainer:
         for optimiser, saved in zip(self._optimisers, state["optimisers"], strict=True):
             optimiser.load_state_dict(saved)
         self.losses, self.validations = state["losses"], state["validations"]
-        self._batches.false_alarms, self._upcoming = state["false_alarms"], None
+        self._batches.false_alarms, self._upcoming = list(state["false_alarms"]), None
         log.info("Resuming from step %d of %s", self.step, path)
 
     def _mine_false_alarms(self) -> None:

@@ -58,6 +58,7 @@ class Diagnostics:
         self._mask_statuses = [_MaskStatusPublisher(node, name) for name in cameras]
         self._topics: list[str] = []  # under which the cameras were last reported
         self._hints: dict[str, str] = {}  # the latest per silent camera
+        self._next_hints: dict[str, float] = {}  # when each is due
         self._warn = Throttled(log, 30)
         self.wrong_transport: SettingError | None = None
         StatusPublisher(node, self._report, self._is_idle)
@@ -115,15 +116,20 @@ class Diagnostics:
         return Status(topic, report.level, report.message, values)
 
     def _hint(self, topic: str, transport: str) -> None:
+        """Reading the graph holds up the other cameras' frames, so it is done seldom."""
+        if (now := time.monotonic()) < self._next_hints.get(topic, 0):
+            return
+        self._next_hints[topic] = now + _SILENCE_BEFORE_HINT
         published = {
             name: {_TRANSPORTS.get(x.topic_type) for x in publishers}
             for name, types in sorted(self._node.get_topic_names_and_types())
             if not _TRANSPORTS.keys().isdisjoint(types)
+            and "/segmentation/" not in name
             and (publishers := self._node.get_publishers_info_by_topic(name))
         }
-        cameras = [name for name in published if "/segmentation/" not in name]
+        cameras = ", ".join(published) or "none"
         hint = (
-            f"No frames on {topic}. Image topics with a publisher: {', '.join(cameras) or 'none'}. "
+            f"No frames on {topic}. Image topics with a publisher: {cameras}. "
             "Check image_topic, image_transport and ROS_DOMAIN_ID"
         )
         if transport != "auto" and topic in published and transport not in published[topic]:

@@ -16,6 +16,8 @@ _DETAIL_CONTRAST = (4, 12)  # grey levels, in a clean frame and in a noisy one
 
 def blindness(rgb: Rgb) -> str | None:
     """Why the frame shows nothing, or None if it shows something. A dark street does."""
+    if rgb.size == 3:  # OpenCV 4.5 cannot resize a single pixel
+        rgb = rgb.repeat(2, 1)
     samples = cv2.resize(rgb, SAMPLES_CHECKED, interpolation=cv2.INTER_NEAREST)
     cells = cv2.resize(samples, _CELLS, interpolation=cv2.INTER_AREA)
     grey = cv2.cvtColor(cells, cv2.COLOR_RGB2GRAY)

@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -68,27 +69,27 @@ class _Origin(NamedTuple):
 class EngineChoice:
     """A failure holds for its size only, and unless the result was wrong, only for a while.
 
-    What fails at the first job is ruled out, as this machine cannot run it. A lack of memory is
+    What fails at the trial job is ruled out, as this machine cannot run it. A lack of memory is
     the exception.
     """
 
-    def __init__(self, weights: Weights, candidates: Sequence[Candidate], first_job: Job) -> None:
+    def __init__(self, weights: Weights, candidates: Sequence[Candidate], trial: Job) -> None:
         self._candidates = dict(enumerate(candidates))
         self._check: SelfCheck | None = SelfCheck(weights, cached=True)
         self._opening = threading.Lock()
         self._engines: dict[int, Engine] = {}
         self._setbacks: dict[tuple[int, Job], _Setback] = {}
         self._origins: WeakKeyDictionary[Slot, _Origin] = WeakKeyDictionary()
-        self._first_job, self._first_slots = first_job, self._open(first_job, is_first=True)
-        self.engine = self.serving(self._first_slots[0]).engine  # that of the latest frame
+        self._trial_slots = self._open(trial, is_trial=True)
+        self.engine = self.serving(self._trial_slots[0]).engine  # that of the latest frame
         # As text: a handler that keeps its records would keep the engine alive.
         log.info("Running %s with %s", weights.card.model, str(self.engine))
 
     def open_slots(self, job: Job) -> list[Slot]:
         with self._opening:
-            slots, self._first_slots = self._first_slots, []
-            is_ready = job == self._first_job and slots and not self.is_outdated(slots[0])
-            return slots if is_ready else self._open(job)
+            slots = self._open(job)
+            self._trial_slots = []  # only now, as the new ones may share their compiled graph
+            return slots
 
     def serving(self, slot: Slot | None) -> Serving:
         origin = slot and self._origins[slot]
@@ -106,20 +107,20 @@ class EngineChoice:
     def close(self) -> None:
         """Frees the weights. `engine` still says what ran."""
         engines, self._engines, self._check = self._engines, {}, None
-        self.engine, self._candidates, self._first_slots = ClosedEngine(self.engine), {}, []
+        self.engine, self._candidates, self._trial_slots = ClosedEngine(self.engine), {}, []
         for engine in engines.values():
             engine.close()
 
-    def _open(self, job: Job, *, is_first: bool = False) -> list[Slot]:
+    def _open(self, job: Job, *, is_trial: bool = False) -> list[Slot]:
         if not (check := self._check):
             raise ClosedError
         failures: list[tuple[int, str]] = []
-        news = ""
+        news, open_checked = "", partial(check.open_slots, job=job, is_trial=is_trial)
         for rank in list(self._candidates):
             if news:
                 log.warning("Not using %s", news)
             is_new = (rank, job) not in self._setbacks
-            if self._is_due(rank, job) and (slots := self._try(rank, job, check)):
+            if self._is_due(rank, job) and (slots := self._try(rank, job, open_checked)):
                 fallback = None
                 if causes := [cause for each, cause in failures if each in self._candidates]:
                     serves = f"{self._engines[rank]} serves frames of {job.frame_size}"
@@ -129,20 +130,20 @@ class EngineChoice:
                 return slots
             failures.append((rank, cause := self._setbacks[rank, job].cause))
             news = cause if is_new else ""
-            if is_first and not any(sign in cause.lower() for sign in _MEMORY_SIGNS):
+            if is_trial and not any(sign in cause.lower() for sign in _MEMORY_SIGNS):
                 del self._candidates[rank]
         none = "no engine that the settings allow passed its self-check"
-        if is_first:
+        if is_trial:
             raise EngineError(f"{none}; the last was {cause}")
         raise RefusedSizeError(f"{none} for frames of {job.frame_size}; the last was {cause}")
 
     def _is_due(self, rank: int, job: Job) -> bool:
         return self._setbacks.get((rank, job), _Setback()).retry_at <= time.monotonic()
 
-    def _try(self, rank: int, job: Job, check: SelfCheck) -> list[Slot]:
+    def _try(self, rank: int, job: Job, open_checked: Callable[[Engine], list[Slot]]) -> list[Slot]:
         (label, build), engine = self._candidates[rank], self._engines.get(rank)
         try:
-            slots = check.open_slots(engine := engine or build(), job)
+            slots = open_checked(engine := engine or build())
         except Exception as error:  # those of the runtimes and of a network share no base
             if engine and rank not in self._engines:
                 engine.close()

@@ -71,6 +71,9 @@ class CpuSlot(Slot, ABC):
 
 
 def resize_frame(rgb: Rgb, resized: Rgb, preprocessing: Preprocessing) -> None:
+    if rgb.shape[:2] == (1, 1):  # which OpenCV 4.5 cannot resize
+        resized[:] = rgb
+        return
     size = Size.of(resized)
     if not preprocessing.align_corners:
         cv2.resize(rgb, size, resized)

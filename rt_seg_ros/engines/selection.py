@@ -11,7 +11,7 @@ from functools import partial
 from rt_seg_ros.core.errors import SettingError
 from rt_seg_ros.engines.base import Engine
 from rt_seg_ros.engines.choice import Candidate, importing_openvino
-from rt_seg_ros.engines.devices import choose_device, has_bf16
+from rt_seg_ros.engines.devices import choose_device, has_bf16, has_vnni
 from rt_seg_ros.weights.card import HubCard, OnnxWeights, Weights
 
 ENGINES = ("auto", "pytorch", "openvino", "onnxruntime", "tensorrt")
@@ -86,8 +86,10 @@ def _openvino_precisions(weights: Weights, precision: str, *, is_first: bool) ->
         return [precision]
     if platform.machine() != "x86_64" or is_foreign:  # on ARM, OpenVINO only simulates int8
         return ["fp32"]
-    if is_dino or card.int8_ranges:
-        return ["int8", "bf16", "fp32"] if is_dino and has_bf16() else ["int8", "fp32"]
+    if is_dino:  # without VNNI, OpenVINO's matrix products are slower in int8
+        return ["int8"] * has_vnni() + ["bf16"] * has_bf16() + ["fp32"]
+    if card.int8_ranges:
+        return ["int8", "fp32"]
     if is_first:
         log.warning(
             "Running in fp32: these weights carry no int8 ranges. For about twice the speed, %s",

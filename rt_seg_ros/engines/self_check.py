@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache, partial
 from io import BytesIO
-from itertools import product
+from itertools import islice, product
 from typing import Any
 
 import cv2
@@ -63,8 +63,13 @@ class SelfCheck:
     def __init__(self, weights: Weights, *, cached: bool = False) -> None:
         self._weights, self._cache = weights, DiskCache(weights) if cached else None
 
-    def open_slots(self, engine: Engine, job: Job, rgb: Rgb | None = None) -> list[Slot]:
-        """The very slots that passed on `rgb`, which is a rendered street by default."""
+    def open_slots(
+        self, engine: Engine, job: Job, rgb: Rgb | None = None, *, is_trial: bool = False
+    ) -> list[Slot]:
+        """The very slots that passed on `rgb`, which is a rendered street by default.
+
+        A trial's slots never serve, so one result is enough.
+        """
         card = self._weights.card
         if rgb is None:
             rgb = cv2.resize(self._kept("street", _rendered_street), job.frame_size)
@@ -74,7 +79,7 @@ class SelfCheck:
         near_tie = _NEAR_TIE[engine.serving(slots[0]).engine.precision]
         expected = _Expected(logits.result(), card, job.frame_size, near_tie)
         unsure_shares = []
-        for result in _results(slots, rgb):
+        for result in islice(_results(slots, rgb), 1 if is_trial else None):
             if expected.fault(result):  # perhaps only as a CPU rounds the resized frame to bytes
                 resized = np.empty((*job.input_size.shape, 3), np.uint8)
                 resize_frame(rgb, resized, card.preprocessing)

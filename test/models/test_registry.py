@@ -32,16 +32,26 @@ LABEL = np.where(IS_SKY, SKY, ROAD).astype(np.uint8)
 ODD_FRAME, ODD_SIZE = cv2.resize(FRAME, (131, 83)), Size(101, 67)
 
 
+def small_backbone(folder):
+    transformers = pytest.importorskip("transformers")
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 64, "num_hidden_layers": 2, "num_attention_heads": 1}
+    config = transformers.Dinov2Config(patch_size=14, **sizes)
+    transformers.Dinov2Model(config).save_pretrained(folder)
+    return str(folder)
+
+
 @pytest.fixture(scope="module", params=MODELS)
-def fitted(request):
+def fitted(request, tmp_path_factory):
     """Trained on one frame, in its bundled form where it has one."""
     is_bundled = any(each.model == request.param for each in BUNDLED)
-    variant = {"width": 64, "depth": 2} if request.param == "dino" else {}
-    if is_bundled and not variant:
-        variant = choose_weights(request.param, None).card.variant
+    if request.param == "dino":
+        form = {"backbone": small_backbone(tmp_path_factory.mktemp("dino"))}
+    else:
+        form = {"variant": choose_weights(request.param, None).card.variant if is_bundled else {}}
     recipe = Recipe(
         model=request.param,
-        variant=variant,
+        **form,
         optimiser="sgd",
         learning_rate=0.004,
         weight_decay=0,

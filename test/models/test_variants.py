@@ -3,17 +3,16 @@
 import numpy as np
 import pytest
 import torch
-from torch import fx
 
 from rt_seg_ros.core.classes import CAMVID
 from rt_seg_ros.core.sizes import Size
-from rt_seg_ros.engines.openvino.graph import build_model
+from rt_seg_ros.engines.openvino.engine import OpenVinoEngine
 from rt_seg_ros.engines.openvino.runtime import ov
 from rt_seg_ros.models import gff
 from rt_seg_ros.models.blocks import fold_batch_norm
 from rt_seg_ros.models.fcenet import shuffle_channels
 from rt_seg_ros.models.registry import build_network
-from rt_seg_ros.weights.card import Card
+from rt_seg_ros.weights.card import Card, Weights
 
 SMALL = {"depth": 18, "width": 16}
 
@@ -31,7 +30,9 @@ SMALL = {"depth": 18, "width": 16}
         ("gff", SMALL | {"fusion": "gated_fpn", "output_stride": 32}, (14, 18)),
     ],
 )
-def test_every_parameter_learns_and_openvino_gives_the_same_logits(model, variant, shape):
+def test_every_parameter_learns_and_openvino_gives_the_same_logits(
+    model, variant, shape, monkeypatch
+):
     torch.manual_seed(0)
     network, card = build_network(model, 11, variant), Card(model, CAMVID, Size(68, 52), False)
     network(torch.randn(2, 3, 52, 68)).square().sum().backward()
@@ -39,7 +40,8 @@ def test_every_parameter_learns_and_openvino_gives_the_same_logits(model, varian
 
     folded, frame = fold_batch_norm(network), torch.randint(256, (1, 52, 68, 3), dtype=torch.uint8)
     expected = folded(card.preprocessing.normalise(frame.permute(0, 3, 1, 2))).permute(0, 2, 3, 1)
-    graph = build_model(fx.symbolic_trace(folded), card, {}, card.scored_size)
+    monkeypatch.delattr("rt_seg_ros.engines.openvino.engine.convert")  # the translator must do it
+    graph = OpenVinoEngine(Weights(network, card), "fp32")._model(card.scored_size)
     found = ov.compile_model(graph, "CPU", {"INFERENCE_PRECISION_HINT": "f32"})(frame.numpy())[0]
     assert expected.shape[1:3] == shape
     np.testing.assert_allclose(found, expected, atol=1e-4 * float(expected.abs().max()))

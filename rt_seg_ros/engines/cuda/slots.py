@@ -152,7 +152,6 @@ class CudaSlot(Slot):
     def scores(self) -> Floats:
         def compute_again() -> Floats:  # a graph keeps its scores in memory that others reuse
             with launching, self._streams.on(self._streams.compute):
-                self._downloaded.synchronize()
                 scores = self.compute(False)
                 assert scores is not None
                 scores = scores[0].permute(1, 2, 0).float()

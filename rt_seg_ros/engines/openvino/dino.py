@@ -133,11 +133,13 @@ class DinoGraph:
 
         backbone, image = self._backbone, torch.from_numpy(street(_PICTURE))[None]
         gives_bytes = {block.qkv for block in self._blocks}
-        layers = [x for b in self._blocks for x in (b.norm1, b.qkv, b.mix, b.norm2, b.fc2)]
+        layers = [x for b in self._blocks for x in (b.norm1, b.qkv, b.norm2, b.fc2)]
         with ExitStack() as hooks:
             for layer in layers:
                 hooks.enter_context(layer.register_forward_hook(observe))
             backbone(self._preprocessing.normalise(image.permute(0, 3, 1, 2)))
+        for block in self._blocks:  # an average of values, which one picture may keep narrow
+            ranges[block.mix] = ranges[block.qkv].chunk(3, 1)[2]
         return ranges
 
 

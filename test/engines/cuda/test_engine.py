@@ -23,7 +23,6 @@ from rt_seg_ros.engines.cuda.fusion import (
     pool_by_product,
     probed,
 )
-from rt_seg_ros.engines.reference import head_logits
 from rt_seg_ros.engines.self_check import check_engine
 from rt_seg_ros.models.blocks import ConvBN, fold_batch_norm, global_average
 from rt_seg_ros.models.registry import build_network
@@ -61,15 +60,6 @@ def test_optimisations_change_no_result(without, card, gpu):
     result = first_slot(weights, without=without).run(FRAME, confidence=True)
     assert 0 < result.unsure_share < 1
     assert_like_reference(result, weights, FRAME, JOB.input_size)
-
-
-def test_a_slot_gives_its_scores(gpu):
-    weights = tiny_weights()
-    slot = first_slot(weights, without=["triton"])
-    slot.load(FRAME)
-    slot.launch(False)
-    expected = head_logits(weights, FRAME, JOB.input_size)[0].permute(1, 2, 0)
-    np.testing.assert_allclose(slot.scores(), expected, atol=0.01)
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")  # the interpreter computes with numpy

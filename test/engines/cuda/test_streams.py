@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
 
@@ -17,6 +18,7 @@ from rt_seg_ros.engines import cuda
 from rt_seg_ros.engines.base import Job
 from rt_seg_ros.engines.cuda.engine import CudaEngine
 from rt_seg_ros.engines.lane import Lane
+from rt_seg_ros.engines.reference import head_logits
 
 WEIGHTS, JOB = tiny_weights(), Job(Size(45, 27), Size(32, 32))
 SEEDS = range(4)
@@ -49,7 +51,12 @@ def drive_lanes(card, *without):
         slot, rgb, confidence = free.popleft(), blotches(number, JOB.frame_size), number % 5 == 0
         slot.load(rgb)
         slot.launch(confidence)
-        in_flight.append((slot, rgb, confidence))
+        if number == 20:  # as a teacher asks
+            logits = head_logits(WEIGHTS, rgb, JOB.input_size)[0].permute(1, 2, 0)
+            np.testing.assert_allclose(slot.scores(), logits, atol=0.01)
+            free.appendleft(slot)
+        else:
+            in_flight.append((slot, rgb, confidence))
 
 
 @pytest.mark.parametrize("seed", SEEDS)

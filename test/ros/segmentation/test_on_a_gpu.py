@@ -1,6 +1,7 @@
 """The real node on the GPU engine: on a card, or else simulated, with interpreted kernels."""
 
 import sys
+from importlib.util import find_spec
 from itertools import islice
 
 import cv2
@@ -29,5 +30,5 @@ def test_dashcam_frames_get_the_references_mask_and_then_confidence(peer, weight
             result = Segmentation(mask, confidence[0].view if confidence else None)
             assert_like_reference(result, weights, rgb, INPUT, "fp16")
             inboxes[1:] = inboxes[1:] or [peer.listen("/segmentation/confidence")]
-    assert "(cuda:0), fp16" in node.log
+    assert f"(cuda:0){'' if find_spec('triton') else ' without triton'}, fp16" in node.log
     assert "Not using" not in node.log

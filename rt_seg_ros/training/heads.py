@@ -75,8 +75,8 @@ def _pasted(frames: LabelledFrames, paster: Paster, count: int, recipe: Recipe) 
         paster.add_decoys(image, label, horizon := paster.horizon(label), rng)
         if rng.random() < blocked:
             paster.block(image, label, rng)
-        else:
-            paster.paste(image, label, horizon, int(rng.integers(3, 9)), rng)
+            return image, label
+        paster.paste(image, label, horizon, int(rng.integers(2, 8)), rng)
         return vary(image, label, paster.classes, recipe, rng), label
 
     images = Images(count, lambda n: make(n)[0])

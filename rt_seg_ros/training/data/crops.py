@@ -13,7 +13,7 @@ from torch.nn import functional as F
 from rt_seg_ros.core.arrays import Mask, Rgb
 from rt_seg_ros.core.pixel_counts import count_values
 from rt_seg_ros.core.sizes import Size
-from rt_seg_ros.training.data.augment import log_uniform, vary
+from rt_seg_ros.training.data.augment import log_uniform, vary, vary_exposure
 from rt_seg_ros.training.data.sets import FrameSet
 from rt_seg_ros.training.obstacles.pasting import Obstacles, Paster
 from rt_seg_ros.training.recipe import Recipe
@@ -66,13 +66,20 @@ class Crops:
         label = cv2.warpAffine(
             whole, warp, size, flags=cv2.INTER_NEAREST, borderMode=cv2.BORDER_REPLICATE
         )
+        is_blocked = False
         if self._paster and not place:
+            is_blocked = rng.random() < self._recipe.blocked_share
             horizon = warp[1] @ (whole.shape[1] / 2, self._paster.horizon(whole), 1)
-            changed = self._obstruct(self._paster, image, label, horizon, rng)
+            if is_blocked:
+                changed = self._paster.block(image, label, rng)
+            else:
+                changed = self._obstruct(self._paster, image, label, horizon, rng)
             if changed is not None and len(features):  # the teacher has not seen those cells
                 cells = features.shape[:0:-1]
                 share = cv2.resize(changed.astype(np.float32), cells, interpolation=cv2.INTER_AREA)
                 features *= torch.from_numpy(share < 0.05)
+        if is_blocked:
+            return Crop(vary_exposure(image, rng), label, features)
         return Crop(vary(image, label, self.classes, self._recipe, rng), label, features)
 
     def whole(self, index: int) -> Crop:
@@ -89,12 +96,10 @@ class Crops:
         self, paster: Paster, image: Rgb, label: Mask, horizon: float, rng: Generator
     ) -> Any:
         """Decoys come as often without obstacles as with them, or they would give those away."""
-        draw, recipe = rng.random(), self._recipe
-        if draw > 1 - recipe.blocked_share:
-            return paster.block(image, label, rng)
-        if rng.random() < recipe.obstacle_share:
+        share = self._recipe.obstacle_share / (1 - self._recipe.blocked_share)
+        if rng.random() < share:
             paster.add_decoys(image, label, horizon, rng)
-        if draw < recipe.obstacle_share:
+        if rng.random() < share:
             return paster.paste(image, label, horizon, int(rng.integers(1, 6)), rng)
         return None
 

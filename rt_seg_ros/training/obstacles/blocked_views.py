@@ -36,16 +36,18 @@ def move_close(image: Rgb, label: Mask, upright: Any, rng: Generator) -> Any:
 
 
 def cover_lens(image: Rgb, label: Mask, obstacle: int, rng: Generator) -> Any:
-    """With tape, a leaf or a hand, which is out of focus. Gives the pixels changed."""
+    """With tape, a leaf or a hand, which is out of focus. Gives the pixels changed.
+
+    Add no noise afterwards: a network would then take plain asphalt for a cover.
+    """
     size = Size.of(image)
     share = (_part_of(size, rng) / log_uniform(rng, 0.5, 25) + 0.5).clip(0, 1).astype(np.float32)
     is_black = rng.random() < 0.4 and image[::8, ::8].mean() > _DARK
     level = rng.choice([0, rng.uniform(0, 25)]) if is_black else rng.uniform(35, 220)
     color = level * (np.ones(3) if rng.random() < 0.55 else rng.uniform(0.55, 1.2, 3))
     shading = np.ones(size.shape, np.float32)
-    if rng.random() < 0.55:
-        shading += smooth_noise(size, (3, 3), rng) * rng.uniform(0, 0.2)
-        shading += smooth_noise(size, size, rng) * rng.uniform(0, 2) / max(level, 4)
+    if rng.random() < 0.5:
+        shading += smooth_noise(size, (2, 2), rng) * rng.uniform(0, 0.15)
     cover = (shading[..., None] * color.astype(np.float32)).clip(0, 255).astype(np.uint8)
     image[:] = cv2.blendLinear(cover, image, share, 1 - share)
     label[share > 0.35] = UNLABELLED

@@ -57,7 +57,7 @@ def roughen(image: Rgb, ground: Any, horizon: float, rng: Generator) -> None:
     grain = rng.uniform(1, 3)
     stones = smooth_noise(size, (size.width / grain, size.height / grain * 1.3), rng)
     gain: Floats = 1 + stones * log_uniform(rng, 0.03, 0.3) * (depth / max(depth.max(), 1)) ** 0.5
-    if rng.random() < 0.6:  # bleached by the sun, and so nearly as even as a cover on the lens
+    if rng.random() < 0.6:  # bleached by the sun
         level = cv2.mean(image[..., 1], ground.view(np.uint8))[0]
         gain *= np.clip(rng.uniform(130, 215) / max(level, 1), 1, 2.2)
     if rng.random() < 0.35:
@@ -67,6 +67,20 @@ def roughen(image: Rgb, ground: Any, horizon: float, rng: Generator) -> None:
         gain *= 1 - rng.uniform(0.3, 0.7) * (2 * leaves).clip(0, 1)
     gain = (1 + (gain - 1) * ground).astype(np.float32)
     image[:] = cv2.multiply(image, cv2.merge([gain] * 3), dtype=cv2.CV_8U)
+
+
+def resurface(image: Rgb, ground: Any, rng: Generator) -> None:
+    """Fresh asphalt, or a simulator's. It is nearly as even as a cover on the lens."""
+    size, usual = Size.of(image), np.median(image[::4, ::4][ground[::4, ::4]], 0)
+    color = (usual + (usual.mean() - usual) * rng.random()) * log_uniform(rng, 0.7, 1.7)
+    grain = log_uniform(rng, 1, 6)
+    stones = smooth_noise(size, (size.width / grain / rng.uniform(1, 4), size.height / grain), rng)
+    shading = 1 + stones * log_uniform(rng, 0.012, 0.07) + smooth_noise(size, (4, 4), rng) * 0.03
+    fresh = (shading[..., None] * color.clip(35, 210).astype(np.float32)).clip(0, 255)
+    is_marking = image[..., 1] > usual[1] * 1.25 + 20
+    share = cv2.blur((ground & ~is_marking).astype(np.float32), (3, 3)) * ground
+    share *= min(1, rng.uniform(0.7, 1.15))
+    image[:] = cv2.blendLinear(fresh.astype(np.uint8), image, share, 1 - share)
 
 
 def _filled(top_view: Any, points: Any) -> Any:

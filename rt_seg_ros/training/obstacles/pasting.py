@@ -16,7 +16,14 @@ from rt_seg_ros.core.sizes import Size
 from rt_seg_ros.images.files import decode
 from rt_seg_ros.training.data.augment import log_uniform, region_of
 from rt_seg_ros.training.obstacles.blocked_views import cover_lens, move_close
-from rt_seg_ros.training.obstacles.decoys import DECOYS, OF_LIGHT_ALONE, Spot, add_decoy, roughen
+from rt_seg_ros.training.obstacles.decoys import (
+    DECOYS,
+    OF_LIGHT_ALONE,
+    Spot,
+    add_decoy,
+    resurface,
+    roughen,
+)
 from rt_seg_ros.training.obstacles.shapes import SHAPES, Sprite, draw_shape
 
 _UPRIGHT = ("building", "wall", "fence", "truck", "bus", "train", "car")
@@ -70,8 +77,10 @@ class Paster:
 
     def add_decoys(self, image: Rgb, label: Mask, horizon: float, rng: Generator) -> None:
         paved = region_of(label, self.classes, "road", "sidewalk")
-        if paved.any() and rng.random() < 0.35:
+        if (draw := rng.random()) < 0.35:
             roughen(image, paved, horizon, rng)
+        elif draw < 0.6 and (road := region_of(label, self.classes, "road"))[::4, ::4].any():
+            resurface(image, road, rng)
         for spot in _spots(paved, horizon, int(rng.integers(4)), rng):
             add_decoy(image, paved, spot, str(rng.choice(self._obstacles.decoys)), rng)
 

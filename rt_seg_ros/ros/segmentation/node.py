@@ -5,7 +5,7 @@ import logging
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import fields, replace
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -15,6 +15,7 @@ from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
 from rclpy.parameter import Parameter
 
 from rt_seg_ros.core.errors import RtSegError, SettingError, one_line
+from rt_seg_ros.core.optional import importing_optional
 from rt_seg_ros.core.process import importing_quickly
 from rt_seg_ros.engines import devices
 from rt_seg_ros.ros.cameras import camera_names
@@ -89,7 +90,7 @@ class SegmentationNode(LifecycleNode):
     def on_configure(self, state: Any) -> Any:
         self._diagnostics.show("loading the model")
         try:
-            import_engines()
+            import_engines(self._model.weights)
             with self._changing:
                 self._pipelines = self._load_pipelines()
         except Exception as error:  # rclpy would swallow it
@@ -227,13 +228,16 @@ def _closed_on_failure(segmenter: "Segmenter") -> Iterator[None]:
         raise
 
 
-def import_engines() -> None:
+def import_engines(weights: str) -> None:
     """Call it from no function that will hold a model.
 
     Importing leaves garbage that refers to its callers' variables, and what is frozen stays.
     """
     with importing_quickly():
         import_module("rt_seg_ros.ros.segmentation.pipeline")
+        if not weights.lower().endswith(".onnx"):
+            with suppress(ImportError), importing_optional():  # loading gives the remedy
+                import_module("rt_seg_ros.weights.building")
 
 
 def return_free_memory() -> None:

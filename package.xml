@@ -2,7 +2,7 @@
 <?xml-model href="http://download.ros.org/schema/package_format3.xsd" schematypens="http://www.w3.org/2001/XMLSchema"?>
 <package format="3">
   <name>rt_seg_ros</name>
-  <version>0.3.0</version>
+  <version>0.4.0</version>
   <description>Real-time semantic segmentation of camera images, on CUDA streams or a tuned CPU path.</description>
   <maintainer email="maintainers@users.noreply.rtsegros.example">rt_seg_ros maintainers</maintainer>
   <license file="LICENSE">Apache-2.0</license>

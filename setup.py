@@ -18,7 +18,7 @@ ON_PC = "platform_machine == 'x86_64'"
 
 setup(
     name=PACKAGE,
-    version="0.3.0",
+    version="0.4.0",
     description="Real-time semantic segmentation for ROS 2",
     long_description=(HERE / "README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",

@@ -1,11 +1,15 @@
 """Every engine, as a test parameter. The CUDA ones run wherever CUDA exists."""
 
+import platform
+
 import pytest
 import torch
 
 from rt_seg_ros.engines.cuda.engine import CudaEngine
 from rt_seg_ros.engines.pytorch import TorchEngine
 from support import needs_cuda
+
+needs_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="OpenVINO's int8 needs x86")
 
 
 def cuda(precision):
@@ -22,7 +26,9 @@ def openvino(precision):
 
         return OpenVinoEngine(weights, precision)
 
-    return pytest.param(build, id=f"openvino-{precision}")
+    return pytest.param(
+        build, id=f"openvino-{precision}", marks=[needs_x86] * (precision == "int8")
+    )
 
 
 FLOAT_ENGINES = [

@@ -82,9 +82,15 @@ def _openvino_precisions(weights: Weights, precision: str, *, is_first: bool) ->
         raise SettingError("a model of transformers has no int8 form; set precision to auto")
     if precision == "int8" and not (card.int8_ranges or is_dino):
         raise SettingError(f"precision is int8, but these weights carry no ranges; {_ADD_RANGES}")
+    is_arm = platform.machine() != "x86_64"  # where OpenVINO only simulates int8, or fails to
+    if precision == "int8" and is_arm:
+        raise SettingError(
+            "OpenVINO has no int8 on ARM; set precision to auto, or run the file that "
+            "`rt-seg export --precision int8` writes"
+        )
     if precision != "auto":
         return [precision]
-    if platform.machine() != "x86_64" or is_foreign:  # on ARM, OpenVINO only simulates int8
+    if is_arm or is_foreign:
         return ["fp32"]
     if is_dino:  # without VNNI, OpenVINO's matrix products are slower in int8
         return ["int8"] * has_vnni() + ["bf16"] * has_bf16() + ["fp32"]

@@ -37,8 +37,8 @@ def int8_file(tmp_path_factory):
 
 
 @pytest.mark.parametrize("engine", ["onnxruntime", "openvino"])
-def test_the_int8_file_agrees_with_the_int8_engine(engine, int8_file, street):
-    usual = Segmenter(input_size=(384, 216), precision="int8")
+def test_the_int8_file_agrees_with_the_usual_engine(engine, int8_file, street):
+    usual = Segmenter(input_size=(384, 216), device="cpu")
     exported = Segmenter(weights=int8_file, device="cpu", engine=engine)
     assert exported.engine.precision == "int8"
     assert (exported(street).mask == usual(street).mask).mean() > 0.985

@@ -51,7 +51,6 @@ def test_int8_without_ranges_is_refused(saved):
     [
         ("x86_64", "auto", "auto", ["OpenVINO in int8", "OpenVINO in fp32", "PyTorch in fp32"]),
         ("aarch64", "auto", "auto", ["OpenVINO in fp32", "PyTorch in fp32"]),
-        ("aarch64", "auto", "int8", ["OpenVINO in int8"]),
         ("x86_64", "auto", "fp32", ["OpenVINO in fp32", "PyTorch in fp32"]),
         ("x86_64", "openvino", "auto", ["OpenVINO in int8", "OpenVINO in fp32"]),
         ("x86_64", "pytorch", "auto", ["PyTorch in fp32"]),
@@ -65,6 +64,12 @@ def test_only_what_the_settings_allow_is_tried(
         weights, engine=engine, device="cpu", precision=precision, threads=0, wait_for_builds=True
     )
     assert [each.label for each in found] == expected
+
+
+def test_int8_on_arm_points_to_the_onnx_file(monkeypatch):
+    monkeypatch.setattr(platform, "machine", lambda: "aarch64")
+    with pytest.raises(SettingError, match="rt-seg export --precision int8"):
+        Segmenter(precision="int8")
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine without CUDA")

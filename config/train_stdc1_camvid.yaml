@@ -1,4 +1,4 @@
-# Trains the backbone that stdc1_start begins with. docs/training.md explains each key.
+# STDC1 on CamVid alone. docs/training.md explains each key.
 model: stdc1
 variant: {auxiliary_heads: true, detail_channels: 1}
 seed: 0

@@ -25,8 +25,8 @@ class Bundled(NamedTuple):
 
 
 BUNDLED = (
-    Bundled("stdc1", "bundled", "stdc1", (69.8, 56.1, 49.7)),
-    Bundled("stdc1", "fast", "stdc1_fast", (66.0, 54.1, 47.5)),
+    Bundled("stdc1", "bundled", "stdc1", (67.2, 58.8, 50.8)),
+    Bundled("stdc1", "fast", "stdc1_fast", (63.0, 57.0, 49.8)),
     Bundled("icnet", "bundled", "icnet", (69.7, 51.3, 48.6)),
     Bundled("duc_hdc", "bundled", "duc_hdc", (72.6, 58.7, 50.3)),
     Bundled("gff", "bundled", "gff", (72.5, 56.0, 56.2)),

@@ -7,7 +7,10 @@ import numpy as np
 import pytest
 
 from rt_seg_ros import Segmenter
-from rt_seg_ros.core.classes import CAMVID
+from rt_seg_ros.core.classes import CAMVID, OBSTACLE
+from rt_seg_ros.core.label_sets import LabelSet
+from rt_seg_ros.evaluation.box_scores import BoxScores
+from rt_seg_ros.evaluation.obstacle_scores import ObstacleScores
 from rt_seg_ros.evaluation.scores import score
 from rt_seg_ros.images.files import read_rgb
 from rt_seg_ros.sources.datasets.layouts import open_dataset
@@ -117,6 +120,33 @@ def test_a_bonnet_is_no_person_or_two_wheeler(bundled):
     with Segmenter(bundled.model, bundled.name) as segmenter:
         bottoms = [each.mask[-100:] for each in segmenter.stream(frames_of("bdd").images)]
     assert np.isin(bottoms, (11, 12, 17, 18)).mean() < 0.002
+
+
+@pytest.mark.parametrize(("name", "found", "alarms"), [("bundled", 80, 3), ("fast", 73, 4)])
+def test_obstacles_and_people_are_seen_with_few_false_alarms(name, found, alarms):
+    lanes, streets = (
+        open_dataset(shared(f"data/{each}"), "val", whole=True).load()
+        for each in ("obstacles", "bdd_boxes")
+    )
+    with Segmenter(weights=name, device="cpu") as segmenter:
+        obstacles = ObstacleScores(LabelSet.of(lanes.classes), LabelSet.of(segmenter.classes))
+        for label, result in zip(lanes.labels, segmenter.stream(lanes.images), strict=True):
+            obstacles.add(label, result.mask)
+        boxes, is_alarm = BoxScores(streets.classes, segmenter.classes), []
+        for truth, result in zip(streets.boxes, segmenter.stream(streets.images), strict=True):
+            boxes.add(truth, result.mask)
+            is_alarm.append((result.mask[:430, 320:640] == OBSTACLE.id).sum() >= 100)
+    assert obstacles.seen >= 70
+    assert obstacles.road_kept >= 99.5
+    assert boxes.found["person"] >= found
+    assert 100 * np.mean(is_alarm) <= alarms
+
+
+@pytest.mark.parametrize("level", [0, 128])
+def test_a_covered_half_is_no_road(segmenter, street, level):
+    covered = street.copy()
+    covered[len(street) // 2 :] = level
+    assert share_of(segmenter(covered).mask, ROAD, rows=(0.5, 1), columns=(0, 1)) <= 0.05
 
 
 def test_the_night_is_understood(segmenter):

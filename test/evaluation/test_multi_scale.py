@@ -17,8 +17,8 @@ def test_one_scale_in_one_window_is_the_plain_mask(weights, street):
 
 @pytest.mark.parametrize("window", [0, 32, 50])
 def test_windows_scales_and_mirroring_put_every_pixel_back(window, weights):
-    per_pixel = torch.nn.Conv2d(3, 19, 1, bias=False)
-    per_pixel.weight.data = 9 * torch.eye(19, 3)[..., None, None]
+    per_pixel = torch.nn.Conv2d(3, 20, 1, bias=False)
+    per_pixel.weight.data = 9 * torch.eye(20, 3)[..., None, None]
     per_pixel.device = torch.device("cpu")
     blocks = np.random.default_rng(0).integers(3, size=(5, 7)).repeat(15, 0).repeat(15, 1)
     frame = 255 * np.eye(3, dtype=np.uint8)[blocks]

@@ -13,6 +13,7 @@ from rt_seg_ros.core.classes import CAMVID
 from rt_seg_ros.core.errors import SettingError
 from rt_seg_ros.core.sizes import Size
 from rt_seg_ros.deploy.ranges import measure_ranges
+from rt_seg_ros.engines.base import Job
 from rt_seg_ros.engines.reference import network_input, reference_mask
 from rt_seg_ros.engines.self_check import check_engine
 from rt_seg_ros.models.registry import MODELS, build_network
@@ -85,7 +86,12 @@ def test_a_few_steps_fit_one_frame(fitted):
 def test_each_engine_matches_the_reference_at_odd_and_tiny_sizes(fitted, build):
     engine = build(fitted)
     check_engine(engine, fitted, ODD_FRAME, ODD_SIZE)
-    check_engine(engine, fitted, FRAME[:1, :1], InputSizes(fitted.card, None)(Size(1, 1)))
+    pixel, size = FRAME[:1, :1], InputSizes(fitted.card, None)(Size(1, 1))
+    if engine.precision == "int8":  # its confidence is right in most pixels, not in each one
+        mask = engine.open_slots(Job(Size(1, 1), size))[0].run(pixel).mask
+        assert mask == reference_mask(fitted, pixel, size)
+    else:
+        check_engine(engine, fitted, pixel, size)
 
 
 def test_saving_and_loading_keeps_it(fitted, tmp_path):

@@ -6,7 +6,7 @@ import pytest
 import torch
 from safetensors.torch import save_file
 
-from rt_seg_ros.core.classes import CITYSCAPES
+from rt_seg_ros.core.classes import CITYSCAPES, ROAD_SCENE
 from rt_seg_ros.core.errors import WeightsError
 from rt_seg_ros.core.sizes import Size
 from rt_seg_ros.models.registry import build_network
@@ -39,7 +39,7 @@ def test_int8_file_is_within_a_step_and_keeps_each_kernels_sum(weights, tmp_path
 
 
 def test_bundled_weights_are_small_and_announce_themselves_once(caplog):
-    assert choose_weights(None, None).card.classes == CITYSCAPES
+    assert choose_weights(None, None).card.classes == ROAD_SCENE
     assert BUNDLED.stat().st_size < 10 * 2**20
     (line,) = caplog.messages
     assert "bundled weights, which are for non-commercial use" in line

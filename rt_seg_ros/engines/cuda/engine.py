@@ -29,9 +29,8 @@ class CudaEngine(GpuEngine):
         for name in without:
             SettingError.unless_one_of("an optimisation to leave out", name, OPTIMISATIONS)
         super().__init__(weights.card, device, precision, without)
-        try:
-            network = _rewritten(weights.network, self._without)
-        except Exception:  # whatever a network's own code raises on a stand-in for a tensor
+        network = _rewritten(weights.network, self._without)
+        if network is None:
             network = fold_batch_norm(weights.network)
             if not isinstance(network, Dino):  # others may wait for a value, which no graph can
                 self._without.update(NETWORK_OPTIMISATIONS)
@@ -57,11 +56,15 @@ class CudaEngine(GpuEngine):
         return compute
 
 
-def _rewritten(network: Network, without: set[str]) -> nn.Module:
+def _rewritten(network: Network, without: set[str]) -> nn.Module | None:
+    """None for a network that cannot be traced."""
     if without.issuperset(_REWRITES):
         return fold_batch_norm(network)
-    traced = trace(fold_batch_norm(network))
-    outputs = probed(traced)
+    try:
+        traced = trace(fold_batch_norm(network))
+        outputs = probed(traced)
+    except Exception:  # whatever a network's own code raises on a stand-in for a tensor
+        return None
     if not without & {"triton", "depthwise"}:
         from rt_seg_ros.engines.cuda.depthwise import fuse_depthwise
 

@@ -68,7 +68,10 @@ def labels_of(cloud):
 
 
 def test_every_output_and_diagnostic_stays_right(peer, street, weights, tmp_path):
-    shifted = tuple(replace(c, id=c.id + SHIFT, name=f"new {c.name}") for c in weights.card.classes)
+    shifted = tuple(
+        replace(each, id=n + SHIFT, name=f"new {each.name}")
+        for n, each in enumerate(weights.card.classes)
+    )
     second = tmp_path / "second.safetensors"
     save_weights(Weights(weights.network, replace(weights.card, classes=shifted)), second)
     forward = "lidar_to_camera:=0 0 0 0.5 -0.5 0.5 0.5"

@@ -6,7 +6,6 @@ import pytest
 
 from bag_support import CAMERA, LABELS, recording, stamp
 from ros_support import BIN, RELIABLE, Image, frame, node_command, running
-from rt_seg_ros.core.label_sets import LabelSet
 from rt_seg_ros.images.view import at_full_height, cropped
 
 CROP = 0.25
@@ -60,8 +59,7 @@ def test_attach_scores_the_users_node_but_not_beside_a_camera(
         peer.ask(camera, frame(street), peer.listen("/own/segmentation/mask"))
         assert "another camera is publishing" in replay(bag, tmp_path, *options).stderr
         peer.node.destroy_publisher(camera)
-        mask_set = LabelSet.of(segmenter.classes).name
-        run = run_of(replay(bag, tmp_path, *options, "--mask-set", mask_set), tmp_path)
+        run = run_of(replay(bag, tmp_path, *options, "--mask-set", "train_ids"), tmp_path)
     assert run["settings"]["precision"] == segmenter.engine.precision
     assert run["miou"] == 100
     assert run["replay_hz"]["wanted"] == pytest.approx(10)

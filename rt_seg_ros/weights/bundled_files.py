@@ -31,7 +31,7 @@ BUNDLED = (
     Bundled("duc_hdc", "bundled", "duc_hdc", (72.6, 58.7, 50.3)),
     Bundled("gff", "bundled", "gff", (72.5, 56.0, 56.2)),
     Bundled("fcenet", "bundled", "fcenet", (68.6, 52.3, 45.6)),
-    Bundled("dino", "bundled", "dino", (72.7, 63.6, 52.1)),
+    Bundled("dino", "bundled", "dino", (71.9, 63.9, 51.9)),
 )
 
 

@@ -14,6 +14,7 @@ from rt_seg_ros.core.classes import CAMVID, OBSTACLE, ROAD_SCENE
 from rt_seg_ros.core.sizes import Size
 from rt_seg_ros.images.files import write_image
 from rt_seg_ros.models.registry import build_network
+from rt_seg_ros.sources.datasets.layouts import open_dataset
 from rt_seg_ros.training.checkpoints import read_state, write_state
 from rt_seg_ros.training.recipe import find_recipe
 from rt_seg_ros.weights.card import Card, Weights
@@ -249,3 +250,12 @@ def test_a_released_run_resumes_though_its_start_has_gained_obstacle(tmp_path, c
     assert "does not record its data" in caplog.text
     card = load_weights(tmp_path / "out/weights.safetensors").card
     assert (card.classes, card.provenance["steps_on_unknown_data"]) == (CAMVID, 40)
+
+
+def test_own_masks_of_one_class_load(tmp_path):
+    (tmp_path / "labels/classes.yaml").write_text(
+        "classes: [{name: ignore, value: 0}, {name: ignore, value: 10}, {name: cone, value: 19}]"
+    )
+    frames = open_dataset(tmp_path / "labels", "train").load()
+    assert [each.name for each in frames.classes] == ["cone"]
+    assert np.array_equal(frames.labels[0] != 255, scene(1)[1] == CONE)

@@ -18,7 +18,7 @@ def is_own(root: Path) -> bool:
 
 
 def read_own(root: Path) -> Contents:
-    class_list = ClassList(read_class_file(root).get("classes"), root / CLASS_FILE)
+    class_list = ClassList(read_class_file(root).get("classes"), root / CLASS_FILE, fewest=1)
     palette = Palette(class_list.path, class_list.label_set, class_list.value_of_color)
     images = files_by_name(root / "images")
     labels = painted_labels(files_by_name(root / "masks"), palette)

@@ -22,6 +22,7 @@ from rt_seg_ros.training.pictures import draw_samples
 _SAMPLES = 4
 # No model follows outlines that people drew so closely. A gain cannot be measured on such labels.
 _OWN_OUTLINES, _FEWEST_OUTLINE_PIXELS = 80, 1000
+_LEARNT = 5  # the IoU from which a new class counts as learnt at all
 _MAY_CHANGE = 10  # percent of the pixels, of labels that a model made
 
 log = logging.getLogger(__name__)
@@ -120,6 +121,14 @@ class Validation:
             print(f"{subject} {measure} {scores.miou:.1f}; all its classes are new")
             return True
         new = [name for name in now.left_out if name in scores.iou]
+        labelled = {
+            name for name, row in zip(scores.names, scores.matrix, strict=True) if row.any()
+        }
+        if unlearnt := [name for name in new if name in labelled and scores.iou[name] < _LEARNT]:
+            log.warning(
+                "The result has not learnt %s. Train for longer, or on more labels",
+                ", ".join(unlearnt),
+            )
         outlines = _on_shared_classes(each, [before, after], lambda x: x.outlines[number])[0]
         is_own = outlines.matrix.sum() > _FEWEST_OUTLINE_PIXELS
         is_own = is_own and outlines.pixel_accuracy > _OWN_OUTLINES and not each.model_labelled

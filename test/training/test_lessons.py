@@ -156,6 +156,12 @@ def test_a_worse_result_is_called_worse(capsys, caplog):
     assert "The result is worse" in caplog.text
 
 
+@pytest.mark.parametrize("answer", [ROAD, CONE.id])
+def test_a_new_class_that_was_not_learnt_is_named(answer, caplog):
+    announce([ROAD, CONE.id], (*CITYSCAPES, CONE), [ROAD, ROAD], [ROAD, answer])
+    assert ("has not learnt cone" in caplog.text) == (answer == ROAD)
+
+
 def test_one_stray_pixel_does_not_make_a_better_result_worse(capsys, caplog):
     truth = [ROAD] * 50 + [SKY] * 50
     announce(truth, CITYSCAPES, [SKY] * 5 + truth[5:], [TRUCK, *truth[1:]])

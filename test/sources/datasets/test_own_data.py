@@ -91,7 +91,7 @@ def test_all_faulty_files_are_named_at_once(tmp_path):
         (Image.fromarray(COLORS[VALUES] // 2), COLORED, r"colour \[127, 64, 0\] at x 1, y 0"),
         (paletted(VALUES, [[2] * 3, [1] * 3, [0] * 3]), NAMES, "palette of greys"),
         (Image.fromarray(VALUES), "classes: [a, b, a]", "the name a twice"),
-        (Image.fromarray(VALUES), "classes: [a]", "fewer than two"),
+        (Image.fromarray(VALUES), "classes: [a]", "has the values 1, 2"),
         (Image.fromarray(VALUES), "names: [a, b]", "lists no classes"),
         (
             Image.fromarray(VALUES),

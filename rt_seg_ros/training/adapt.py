@@ -36,7 +36,7 @@ from rt_seg_ros.training.teaching.lessons import (
     without_background,
 )
 from rt_seg_ros.training.teaching.teacher import MOST_FRAMES_WITH_FEATURES, Teacher, load_teacher
-from rt_seg_ros.weights.card import Card, Weights
+from rt_seg_ros.weights.card import Card
 from rt_seg_ros.weights.dino_backbone import DEFAULT_BACKBONE, is_bare_dino
 
 # Shares of the time; the network trains for the rest. More frames help it more than more steps.
@@ -77,15 +77,16 @@ def adapt(
         if wish.labelled:
             dataset = open_dataset(wish.labelled, "train")
             sets = [labelled_set(dataset, wish.labelled, DataEntry(share=0.6 if is_dino else 0.4))]
-        run.bind_to([footage_identity(footage), *(each.identity for each in sets)])
-        teacher = _teacher(wish, source, run, cache)
+        identity = footage_identity(footage)
+        run.bind_to([identity, *(each.identity for each in sets)])
+        teacher = _teacher(wish, run, cache)
         known = teacher.classes if teacher and wish.fresh else source.card.classes
         sets = [_completed(each, known, teacher, run, wish) for each in sets]
         classes = sets[0].training.classes if sets else source.card.classes
         if sets and not is_dino and (teacher is None or teacher.backbone):
             teacher = _fitted(sets[0], teacher, run, cache)
         if teacher:
-            sets.append(_labelled_footage(footage, origin, teacher, classes, run, is_dino=is_dino))
+            sets.append(_labelled_footage(footage, identity, origin, teacher, classes, run))
         if not (teacher and teacher.backbone):
             run.recipe = replace(run.recipe, feature_weight=0)
         train_network(run, sets, classes, None if wish.fresh else source, teacher, cache)
@@ -119,7 +120,7 @@ def _recipe_for_dino(wish: Adaptation, card: Card) -> Recipe:
     return replace(recipe, teacher=wish.teacher or wish.weights, **changes)  # type: ignore[arg-type]
 
 
-def _teacher(wish: Adaptation, source: Weights, run: Run, cache: Cache) -> Teacher | None:
+def _teacher(wish: Adaptation, run: Run, cache: Cache) -> Teacher | None:
     """None where there is only DINOv2 itself, which knows no classes."""
     name = run.recipe.teacher
     if not name or (wish.labelled and is_bare_dino(name)):
@@ -167,11 +168,12 @@ def _fitted(labelled: FrameSet, start: Teacher | None, run: Run, cache: Cache) -
 
 
 def _labelled_footage(
-    footage: Footage, origin: Path, teacher: Teacher, classes: Classes, run: Run, *, is_dino: bool
+    footage: Footage, identity: str, origin: Path, teacher: Teacher, classes: Classes, run: Run
 ) -> FrameSet:
+    is_dino = run.recipe.network == "dino"
     seconds = (run.deadline(1) - run.began) * (_LABELLING_FOR_DINO if is_dino else _LABELLING)
     deadline = min(time.monotonic() + seconds, run.deadline(0.6))
-    count = _frames_to_label(footage, teacher, seconds, Cache(run.out / "cache"))
+    count = _frames_to_label(footage, identity, teacher, seconds, Cache(run.out / "cache"))
     images = pick_frames(footage, count, run.recipe)
     log.info("The teacher labels up to %d frames of %s", len(images), origin)
     entry = DataEntry(share=0.4 if is_dino else 0.6)
@@ -185,7 +187,9 @@ def _labelled_footage(
     return replace(found, training=replace(found.training, classes=lenient))
 
 
-def _frames_to_label(footage: Footage, teacher: Teacher, seconds: float, kept: Cache) -> int:
+def _frames_to_label(
+    footage: Footage, identity: str, teacher: Teacher, seconds: float, kept: Cache
+) -> int:
     """Measured once, so that a resumed run takes the same frames."""
 
     def measure() -> Arrays:
@@ -196,7 +200,7 @@ def _frames_to_label(footage: Footage, teacher: Teacher, seconds: float, kept: C
             times.append(time.monotonic() - started)
         return [np.array(np.clip(seconds / min(times), *_FRAMES))]
 
-    return int(kept.get(["frames to label", footage_identity(footage)], measure)[0])
+    return int(kept.get(["frames to label", identity], measure)[0])
 
 
 def _advise_on_new(classes: Classes, before: Classes) -> None:

@@ -2,7 +2,6 @@
 
 import fcntl
 import io
-import logging
 import os
 import shutil
 from collections.abc import Iterator
@@ -20,8 +19,6 @@ CHECKPOINT = "checkpoint.pt"
 CHECKPOINT_VERSION = 4
 _RESULTS = ("weights.safetensors", "weights_int8.safetensors", "teacher.safetensors")
 _LOCK = "running.lock"
-
-log = logging.getLogger(__name__)
 
 
 @contextmanager

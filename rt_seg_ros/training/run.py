@@ -103,7 +103,7 @@ def train_network(
         validation.draw({"so far": (so_far := outcome())}, run.out / "samples.png")
         return validation.miou(so_far)
 
-    start = copy.deepcopy(trainer.network.state_dict())
+    start = copy.deepcopy(trainer.network.state_dict()) if recipe.start_share else {}
     frames = sum(len(each.validation.images) for each in validation.sets)
     run.train(trainer, validate, _SCORING_STEPS * frames + (0 if backbone else _CALIBRATING_STEPS))
     if not run.processes.leads:

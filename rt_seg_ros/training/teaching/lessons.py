@@ -121,7 +121,8 @@ def with_finer_labels(frame_set: FrameSet, teacher: Teacher) -> FrameSet:
     ids = {each.name: each.id for each in classes}
 
     def refine(n: int) -> Arrays:
-        label, finer = frames.labels[n], frames.labels[n].copy()
+        label = frames.labels[n]
+        finer = label.copy()
         found = teacher.probabilities(images[n], frame_set.sight, keep=_keeps_features(images))
         for each in coarse:
             names, region = [each.name, *each.covers], label == each.id

@@ -72,17 +72,20 @@ def test_a_failed_or_hung_engine_never_keeps_the_node_up(
     assert "Traceback" not in node.log
 
 
-REFUSES_A_SIZE = """
-from rt_seg_ros.engines.pytorch import TorchEngine
+# The real node, in which one engine is out of memory for frames 100 pixels wide.
+OUT_OF_MEMORY = """
+from rt_seg_ros.engines.{} as Engine
 from rt_seg_ros.ros.segmentation import main
-open_slots = TorchEngine.open_slots
+open_slots = Engine.open_slots
 def refusing(engine, job):
     if job.frame_size.width == 100:
         raise RuntimeError("out of memory")
     return open_slots(engine, job)
-TorchEngine.open_slots = refusing
+Engine.open_slots = refusing
 main.main()
 """
+REFUSES_A_SIZE = OUT_OF_MEMORY.format("pytorch import TorchEngine")
+CROWDED = OUT_OF_MEMORY.format("openvino.engine import OpenVinoEngine")
 
 
 def test_one_cameras_refused_size_costs_the_other_nothing(peer, street, tmp_path):
@@ -194,20 +197,6 @@ for side in [64, 1400, 1400] * 400:
         status = "segmentation: /camera/image_raw"
         peer.wait_for(lambda: int(health[status].get("frames_lost", 0)) > 0)
     assert "fastdds_large_images.xml. On Cyclone DDS" in node.log
-
-
-# The real node, in which the best engine is out of memory for frames 100 pixels wide.
-CROWDED = """
-from rt_seg_ros.engines.openvino.engine import OpenVinoEngine as Best
-from rt_seg_ros.ros.segmentation import main
-open_slots = Best.open_slots
-def crowded(engine, job):
-    if job.frame_size.width == 100:
-        raise RuntimeError("out of memory")
-    return open_slots(engine, job)
-Best.open_slots = crowded
-main.main()
-"""
 
 
 def test_a_slower_engine_is_a_warning_for_as_long_as_it_serves(peer, street, tmp_path):

@@ -14,6 +14,7 @@ _SGD_MOMENTUM = _POLY_POWER = 0.9  # in all five papers
 _MOMENTUM = 0.93
 _ADAMW_RMS = 0.2  # scaled to AdamW's typical step, so that both share one learning rate
 _NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
+_MOST_ROWS = 256  # made orthogonal together; the work grows with their square
 
 
 def make_optimisers(learner: Learner, recipe: Recipe) -> list[torch.optim.Optimizer]:
@@ -76,9 +77,10 @@ class Muon(torch.optim.Optimizer):
             self.state[kernel]["momentum"] = torch.zeros_like(gradient)
         momentum = self.state[kernel]["momentum"].lerp_(gradient, 1 - _MOMENTUM)
         direction = gradient.lerp(momentum, _MOMENTUM)
-        update = orthogonalise(
-            direction.bfloat16() if has_fast_bfloat16(kernel.device) else direction
-        )
+        direction = direction.bfloat16() if has_fast_bfloat16(kernel.device) else direction
+        is_wide = direction.shape[0] < direction.shape[1]
+        blocks = direction.split(_MOST_ROWS) if is_wide else [direction]
+        update = torch.cat([orthogonalise(block) for block in blocks])
         step = rate * _ADAMW_RMS * max(update.shape) ** 0.5
         rows = kernel.mul_(1 - rate * weight_decay).permute(0, 2, 3, 1)
         rows.sub_(update.reshape(rows.shape), alpha=step)

@@ -3,18 +3,17 @@
 import logging
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional as F
 
 from rt_seg_ros.core.errors import SettingError
 from rt_seg_ros.core.fields import filled
 from rt_seg_ros.models.blocks import Heads
 from rt_seg_ros.training.checkpoints import write_state
+from rt_seg_ros.training.cpu_gradients import speed_up_gradients
 from rt_seg_ros.training.data.batches import Batch, Batches
 from rt_seg_ros.training.data.sets import FrameSet
 from rt_seg_ros.training.learners import Learner
@@ -55,8 +54,8 @@ class Trainer:
         self.validations: dict[int, float] = {}  # mIoU by step
         self._learner, self._device = learner, device
         learner.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        if device.type == "cpu":
-            _speed_up_depthwise(self.network)
+        if device.type == "cpu" and not recipe.compile:
+            speed_up_gradients(self.network)
         frozen = learner.backbone_parts[: recipe.frozen_stages]
         self._frozen = [self.network.get_submodule(part).requires_grad_(False) for part in frozen]
         stride = learner.FEATURE_STRIDE
@@ -167,19 +166,3 @@ class Trainer:
             for layer in self.network.modules():
                 if isinstance(layer, nn.BatchNorm2d | nn.SyncBatchNorm):
                     layer.eval()
-
-
-def _speed_up_depthwise(network: nn.Module) -> None:
-    """torch's gradient of a strided depthwise convolution is very slow on a CPU. Convolving every
-    pixel and dropping most gives the same through its fast path."""
-    for layer in network.modules():
-        if isinstance(layer, nn.Conv2d) and layer.groups > 1 and layer.stride != (1, 1):
-            layer.forward = partial(_dense_then_sliced, layer)  # type: ignore[method-assign]
-
-
-def _dense_then_sliced(layer: Any, features: Tensor) -> Tensor:
-    dense = F.conv2d(
-        features, layer.weight, layer.bias, 1, layer.padding, layer.dilation, layer.groups
-    )
-    sliced = dense[..., :: layer.stride[0], :: layer.stride[1]]
-    return sliced.contiguous(memory_format=torch.channels_last)

@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future
 from pathlib import Path
+from typing import TypeVar
 from weakref import WeakSet
 
 import cv2
@@ -23,6 +24,8 @@ from rt_seg_ros.weights.card import OnnxWeights
 from rt_seg_ros.weights.input_sizes import InputSizes
 from rt_seg_ros.weights.loading import choose_weights
 
+_Result = TypeVar("_Result")
+
 
 class Segmenter:
     """A network on the fastest engine that passes its self-check. Safe to share between threads.
@@ -32,7 +35,8 @@ class Segmenter:
     `input_size` is the (width, height) fed to the network; see `InputSizes` for its default.
     With None for one side, that side follows the frame's shape. An `engine`, `device` or
     `precision` other than `auto` is honoured or refused. Without `wait_for_builds`, PyTorch serves
-    while TensorRT builds its engine.
+    while TensorRT builds its engine. With `streams`, OpenVINO divides the cores between that many
+    frames at once: each takes longer, but together they take less of the processor.
     """
 
     def __init__(
@@ -46,7 +50,10 @@ class Segmenter:
         engine: str = "auto",
         *,
         wait_for_builds: bool = True,
+        streams: int = 1,
     ) -> None:
+        if not isinstance(streams, int) or streams < 1:
+            raise SettingError(f"streams is {streams!r}; valid values: whole numbers from 1")
         limit_threads(threads, in_torch=False)
         loaded = choose_weights(model, weights, threads=threads)
         limit_threads(threads, in_torch=not isinstance(loaded, OnnxWeights))
@@ -60,6 +67,7 @@ class Segmenter:
             precision=precision,
             threads=threads,
             wait_for_builds=wait_for_builds,
+            streams=streams,
         )
         self._choice = EngineChoice(loaded, allowed, trial_job(self.input_size_for))
         self._lanes: WeakSet[Lane] = WeakSet()
@@ -96,16 +104,8 @@ class Segmenter:
 
     def stream(self, frames: Iterable[Rgb], *, confidence: bool = False) -> Iterator[Segmentation]:
         """One result per frame, in order. The next frames are read while one is computed."""
-        pending: deque[Future[Segmentation]] = deque()
-        try:
-            for rgb in frames:
-                pending.append(self._lane.submit(rgb, confidence=confidence))
-                if len(pending) > self.engine.frames_in_flight:
-                    yield _oldest(pending)
-        except Exception:  # the frames before a bad one still get their results
-            yield from (future.result() for future in pending)
-            raise
-        yield from (future.result() for future in pending)
+        futures = (self._lane.submit(rgb, confidence=confidence) for rgb in frames)
+        return in_order(futures, self.engine.frames_in_flight)
 
     def open_lane(self) -> Lane:
         """A way through the engine with its own streams and buffers, for one camera."""
@@ -125,11 +125,21 @@ class Segmenter:
         self.close()
 
 
-def _oldest(pending: "deque[Future[Segmentation]]") -> Segmentation:
-    """One that failed stays first, so that no later result can take its place."""
-    result = pending[0].result()
-    pending.popleft()
-    return result
+def in_order(futures: "Iterable[Future[_Result]]", ahead: int) -> Iterator[_Result]:
+    """Their results, while so many later ones are under way."""
+    pending: deque[Future[_Result]] = deque()
+    try:
+        for future in futures:
+            pending.append(future)
+            if len(pending) > ahead:
+                # One that fails stays first, so that no later result can take its place.
+                result = pending[0].result()
+                pending.popleft()
+                yield result
+    except Exception:  # the frames before a bad one still get their results
+        yield from (future.result() for future in pending)
+        raise
+    yield from (future.result() for future in pending)
 
 
 def limit_threads(threads: int, *, in_torch: bool = True) -> None:

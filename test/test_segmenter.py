@@ -9,6 +9,9 @@ from rt_seg_ros import Segmenter
 from rt_seg_ros.core.errors import EngineError, InputError, SettingError
 from rt_seg_ros.core.sizes import Size
 from rt_seg_ros.engines.reference import head_logits
+from rt_seg_ros.evaluation.as_the_node import masks_as_the_node
+from rt_seg_ros.images.view import View
+from rt_seg_ros.sources.footage import Frame
 
 
 @pytest.mark.parametrize("size", [(1, 1), (7, 300), (1242, 375), (4000, 3)])
@@ -112,3 +115,19 @@ def test_what_is_no_frame_is_refused(segmenter, frame):
 def test_bad_settings_name_the_valid_ones(settings, message):
     with pytest.raises(SettingError, match=message):
         Segmenter(**settings)
+
+
+@pytest.mark.parametrize("weights", ["bundled", "fast"])
+def test_frames_that_share_the_cores_get_the_same_masks(weights, street):
+    frames = [Frame(str(n), np.roll(street, 40 * n, 1), n, n) for n in range(6)]
+    with Segmenter(weights=weights) as alone, Segmenter(weights=weights, streams=2) as shared:
+        masked = list(masks_as_the_node(shared, View(shared.least_size_for), frames, at_once=2))
+        assert [each.frame.name for each in masked] == list("012345")
+        for frame, mask, _ in masked:
+            np.testing.assert_array_equal(mask, alone(frame.rgb).mask)
+
+
+@pytest.mark.parametrize("streams", [0, -1, 1.5, "2"])
+def test_streams_are_counted_from_one(streams):
+    with pytest.raises(SettingError, match="streams is"):
+        Segmenter(streams=streams)

@@ -40,7 +40,7 @@ def run(arguments: Namespace) -> None:
         raise SettingError("an ONNX file runs as it was written; quantise it with its own tools")
     if isinstance(weights.card, HubCard):
         raise SettingError("a model of transformers has no int8 form; run it in fp32 or bf16")
-    if weights.card.model == "dino":
+    if weights.card.measures_own_ranges:
         raise SettingError("dino needs no calibration, and runs in int8 as it is")
     weights = weights.without_training_heads()
     arguments.out.parent.mkdir(parents=True, exist_ok=True)  # fail now rather than after the work

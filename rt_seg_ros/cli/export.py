@@ -24,7 +24,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> None:
     from rt_seg_ros.deploy.onnx_export import export
     from rt_seg_ros.engines.onnx.writing import Layout
-    from rt_seg_ros.weights.card import OnnxWeights
+    from rt_seg_ros.weights.card import HubCard, OnnxWeights
     from rt_seg_ros.weights.input_sizes import InputSizes
     from rt_seg_ros.weights.loading import choose_weights
 
@@ -41,7 +41,7 @@ def run(arguments: Namespace) -> None:
     if arguments.precision == "int8" and not ranges:
         remedy = (
             "export in fp32"
-            if weights.card.model in ("dino", "hf")
+            if weights.card.measures_own_ranges or isinstance(weights.card, HubCard)
             else "`rt-seg calibrate` adds them"
         )
         raise SettingError(f"--precision is int8, but these weights carry no ranges; {remedy}")

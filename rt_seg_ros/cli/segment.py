@@ -9,6 +9,8 @@ from typing import Any
 
 from rt_seg_ros.cli import options
 
+_FRAMES_AT_ONCE = 2  # cores that share one frame spend much time waiting for each other
+
 log = logging.getLogger(__name__)
 
 
@@ -58,14 +60,20 @@ def run(arguments: Namespace) -> None:
     settings = options.model_settings(arguments)
     if arguments.crf:  # it needs torch, which an ONNX file does not
         from rt_seg_ros.evaluation.offline_crf import CrfSegmenter
-    segmenter = CrfSegmenter(settings) if arguments.crf else Segmenter(*settings)
+    at_once = 1 if arguments.crf else _FRAMES_AT_ONCE
+    segmenter = CrfSegmenter(settings) if arguments.crf else Segmenter(*settings, streams=at_once)
     label_set = LabelSet.of(segmenter.classes)
     engines: dict[str, None] = {}  # in the order in which they ran
     blind: Counter[str] = Counter()
 
-    with closing(segmenter), new_bag as bag, results, closing(read_ahead(footage)) as frames:
-        view = View(segmenter.least_size_for, arguments.crop_bottom)
-        masked = masks_as_the_node(segmenter, view, frames)
+    view = View(segmenter.least_size_for, arguments.crop_bottom)
+    with (
+        closing(segmenter),
+        new_bag as bag,
+        results,
+        closing(read_ahead(footage)) as frames,
+        closing(masks_as_the_node(segmenter, view, frames, at_once)) as masked,
+    ):
         for each in tqdm(masked, total=footage.count, unit="frame"):
             results.add(
                 each.frame, each.mask, overlay(each.frame.rgb, each.mask, segmenter.classes)

@@ -1,5 +1,6 @@
 """Class tables. Road-scene models publish Cityscapes train ids, whatever they were trained on."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -46,6 +47,7 @@ CITYSCAPES: Classes = (
 # still count from 19.
 OBSTACLE = SegmentClass(254, "obstacle", (255, 110, 0))
 ROAD_SCENE: Classes = (*CITYSCAPES, OBSTACLE)  # those of the bundled weights
+USUAL_NAMES = {each.id: each.name for each in ROAD_SCENE}
 
 _CAMVID_COVERS = {
     "road": (),
@@ -66,6 +68,11 @@ CAMVID: Classes = tuple(
     for each in CITYSCAPES
     if each.name in _CAMVID_COVERS
 )
+
+
+def plain(name: str) -> str:
+    """`Traffic Light` is `traffic_light`, and `_background_` is `background`."""
+    return re.sub(r"[\s_-]+", "_", name.casefold()).strip("_")
 
 
 def joined(classes: Classes, added: Sequence[SegmentClass]) -> Classes:

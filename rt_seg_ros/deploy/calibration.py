@@ -45,7 +45,7 @@ def calibrate(
     Every third frame is kept aside to judge that. Until it holds, the self-check passes and
     `is_accurate` agrees, ever more of the most sensitive layers get no range, and stay in float.
     """
-    if weights.card.model == "dino":  # its engine measures its own
+    if weights.card.measures_own_ranges:
         return Calibration({}, {})
     size_for = input_size_for or InputSizes(weights.card, None)
     judge = _Judge(

@@ -5,6 +5,7 @@ import logging
 import os
 import platform
 import re
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -63,6 +64,13 @@ def has_bf16() -> bool:
     return _has("avx512_bf16", allowed_by="16|AMX")
 
 
+def has_fast_bfloat16(device: "torch.device") -> bool:
+    """Whether training gains by it. GPUs have it since Ampere; elsewhere it is emulated."""
+    import torch
+
+    return torch.cuda.get_device_capability(device)[0] >= 8 if device.type == "cuda" else has_bf16()
+
+
 def has_vnni() -> bool:
     """Whether products of bytes are summed in 32 bits, so that weights may use all 8."""
     return _has("vnni", allowed_by="VNNI|16|AMX")
@@ -71,7 +79,13 @@ def has_vnni() -> bool:
 def _has(flag: str, *, allowed_by: str) -> bool:
     limit = os.environ.get("ONEDNN_MAX_CPU_ISA") or "ALL"  # which OpenVINO obeys
     is_allowed = re.search(f"ALL|DEFAULT|{allowed_by}", limit.upper())
-    return bool(is_allowed) and flag in Path("/proc/cpuinfo").read_text()
+    return bool(is_allowed) and flag in about_processor()
+
+
+@cache
+def about_processor() -> str:
+    """What Linux says of its first core."""
+    return Path("/proc/cpuinfo").read_text().partition("\n\n")[0]
 
 
 def return_free_memory() -> None:

@@ -12,6 +12,7 @@ from pathlib import Path
 from tempfile import NamedTemporaryFile
 
 from rt_seg_ros.core.folders import cache_folder
+from rt_seg_ros.engines.devices import about_processor
 from rt_seg_ros.weights.card import Weights
 from rt_seg_ros.weights.hashes import weights_hash
 
@@ -86,7 +87,7 @@ def _code() -> str:
 
 def _machine() -> object:
     """The processor's name and instruction sets, and the limits that were put on it."""
-    about = Path("/proc/cpuinfo").read_text().partition("\n\n")[0].splitlines()
+    about = about_processor().splitlines()
     lines = [line for line in about if line.startswith(("model name", "flags", "Features", "CPU"))]
     cores = len(os.sched_getaffinity(0))
     return lines, cores, os.environ.get("ONEDNN_MAX_CPU_ISA")

@@ -29,13 +29,14 @@ def candidates(
     precision: str,
     threads: int,
     wait_for_builds: bool,
+    streams: int = 1,
 ) -> list[Candidate]:
     SettingError.unless_one_of("engine", engine, ENGINES)
     SettingError.unless_one_of("precision", precision, PRECISIONS)
     if isinstance(weights, OnnxWeights) and engine != "tensorrt":
         from rt_seg_ros.engines.onnx.candidates import onnx_candidates
 
-        return list(onnx_candidates(weights, engine, device, precision, threads))
+        return list(onnx_candidates(weights, engine, device, precision, threads, streams))
     if engine == "onnxruntime":
         raise SettingError(
             "engine onnxruntime runs only ONNX files; write one with `rt-seg export`, "
@@ -57,12 +58,12 @@ def candidates(
 
         found += gpu_candidates(weights, engine, chosen, precision, wait=wait_for_builds)
     if not on_gpu or (device == "auto" and precision != "fp16"):
-        found += _on_cpu(weights, engine, precision, threads, is_first=not on_gpu)
+        found += _on_cpu(weights, engine, precision, threads, streams, is_first=not on_gpu)
     return found
 
 
 def _on_cpu(
-    weights: Weights, engine: str, precision: str, threads: int, *, is_first: bool
+    weights: Weights, engine: str, precision: str, threads: int, streams: int, *, is_first: bool
 ) -> Iterator[Candidate]:
     from rt_seg_ros.engines.pytorch import TorchEngine
 
@@ -70,17 +71,17 @@ def _on_cpu(
         SettingError.unless_one_of("precision of pytorch on cpu", precision, ("auto", "fp32"))
     else:
         for each in _openvino_precisions(weights, precision, is_first=is_first):
-            yield Candidate(f"OpenVINO in {each}", partial(_openvino, weights, each, threads))
+            build = partial(_openvino, weights, each, threads, streams)
+            yield Candidate(f"OpenVINO in {each}", build)
     if engine != "openvino" and precision in ("auto", "fp32"):
         yield Candidate("PyTorch in fp32", partial(TorchEngine, weights))
 
 
 def _openvino_precisions(weights: Weights, precision: str, *, is_first: bool) -> list[str]:
     card, is_foreign = weights.card, isinstance(weights.card, HubCard)
-    is_dino = card.model == "dino"  # its engine measures its own ranges
     if precision == "int8" and is_foreign:
         raise SettingError("a model of transformers has no int8 form; set precision to auto")
-    if precision == "int8" and not (card.int8_ranges or is_dino):
+    if precision == "int8" and not (card.int8_ranges or card.measures_own_ranges):
         raise SettingError(f"precision is int8, but these weights carry no ranges; {_ADD_RANGES}")
     is_arm = platform.machine() != "x86_64"  # where OpenVINO only simulates int8, or fails to
     if precision == "int8" and is_arm:
@@ -92,7 +93,7 @@ def _openvino_precisions(weights: Weights, precision: str, *, is_first: bool) ->
         return [precision]
     if is_arm or is_foreign:
         return ["fp32"]
-    if is_dino:  # without VNNI, OpenVINO's matrix products are slower in int8
+    if card.measures_own_ranges:  # without VNNI, OpenVINO's matrix products are slower in int8
         return ["int8"] * has_vnni() + ["bf16"] * has_bf16() + ["fp32"]
     if card.int8_ranges:
         return ["int8", "fp32"]
@@ -104,7 +105,7 @@ def _openvino_precisions(weights: Weights, precision: str, *, is_first: bool) ->
     return ["fp32"]
 
 
-def _openvino(weights: Weights, precision: str, threads: int) -> Engine:
+def _openvino(weights: Weights, precision: str, threads: int, streams: int) -> Engine:
     with importing_openvino():
         from rt_seg_ros.engines.openvino.engine import OpenVinoEngine
-    return OpenVinoEngine(weights, precision, threads, cached=True)
+    return OpenVinoEngine(weights, precision, threads, streams, cached=True)

@@ -4,12 +4,13 @@ import os
 import platform
 import re
 from importlib.util import find_spec
-from pathlib import Path
 from typing import Any
+
+from rt_seg_ros.engines.devices import about_processor
 
 
 def describe_hardware() -> dict[str, Any]:
-    described = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    described = re.search(r"model name\s*: (.*)", about_processor())
     gpu = version = None
     if find_spec("torch"):  # an ONNX file is scored without it
         import torch

@@ -6,12 +6,10 @@ from typing import Any
 import numpy as np
 
 from rt_seg_ros.core.arrays import Mask
-from rt_seg_ros.core.classes import ROAD_SCENE, UNLABELLED
+from rt_seg_ros.core.classes import UNLABELLED, USUAL_NAMES
 from rt_seg_ros.geometry.camera import Camera
 from rt_seg_ros.geometry.motion import STILL, Motion
 from rt_seg_ros.geometry.occlusion import hidden
-
-USUAL_NAMES = {each.id: each.name for each in ROAD_SCENE}
 
 
 def labels_from(

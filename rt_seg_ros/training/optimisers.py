@@ -6,8 +6,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from rt_seg_ros.engines.devices import has_fast_bfloat16
 from rt_seg_ros.training.learners import Learner
-from rt_seg_ros.training.precision import has_fast_bfloat16
 from rt_seg_ros.training.recipe import Recipe
 
 _SGD_MOMENTUM = _POLY_POWER = 0.9  # in all five papers

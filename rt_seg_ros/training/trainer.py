@@ -11,6 +11,7 @@ from torch import Tensor, nn
 
 from rt_seg_ros.core.errors import SettingError
 from rt_seg_ros.core.fields import filled
+from rt_seg_ros.engines.devices import has_fast_bfloat16
 from rt_seg_ros.models.blocks import Heads
 from rt_seg_ros.training.checkpoints import write_state
 from rt_seg_ros.training.cpu_gradients import speed_up_gradients
@@ -21,7 +22,6 @@ from rt_seg_ros.training.losses import total_loss
 from rt_seg_ros.training.obstacles.false_alarms import mine_false_alarms
 from rt_seg_ros.training.obstacles.pasting import Obstacles, has_obstacle
 from rt_seg_ros.training.optimisers import learning_rate, make_optimisers
-from rt_seg_ros.training.precision import has_fast_bfloat16
 from rt_seg_ros.training.processes import ALONE, Processes
 from rt_seg_ros.training.recipe import Recipe
 

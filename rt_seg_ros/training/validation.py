@@ -121,25 +121,10 @@ class Validation:
             print(f"{subject} {measure} {scores.miou:.1f}; all its classes are new")
             return True
         new = [name for name in now.left_out if name in scores.iou]
-        labelled = {
-            name for name, row in zip(scores.names, scores.matrix, strict=True) if row.any()
-        }
-        if unlearnt := [name for name in new if name in labelled and scores.iou[name] < _LEARNT]:
-            log.warning(
-                "The result has not learnt %s. Train for longer, or on more labels",
-                ", ".join(unlearnt),
-            )
-        outlines = _on_shared_classes(each, [before, after], lambda x: x.outlines[number])[0]
-        is_own = outlines.matrix.sum() > _FEWEST_OUTLINE_PIXELS
-        is_own = is_own and outlines.pixel_accuracy > _OWN_OUTLINES and not each.model_labelled
-        if each.drawn or is_own:
-            old = self.scores(before)[number].iou
-            ious = [
-                f"{name} " + (f"{old[name]:.1f} before, " if name not in new else "")
-                + f"{scores.iou[name]:.1f}" + (" after" if name not in new else "")
-                for name in [x.name for x in each.drawn] or new
-                if name in scores.iou and (name in new or name in old)
-            ]  # fmt: skip
+        _warn_of_unlearnt(new, scores)
+        if each.drawn or self._has_own_outlines(number, before, after):
+            names = [x.name for x in each.drawn] or new
+            ious = _iou_changes(names, new, self.scores(before)[number], scores)
             print(f"{subject} IoU of {'; '.join(ious)}" if ious else subject)
             print(
                 "The other labels are a model's own, so they cannot show a gain. The result agrees "
@@ -151,6 +136,31 @@ class Validation:
             ious = [f"{name} {scores.iou[name]:.1f}" for name in new]
             print(f"Not in that comparison, as the start lacks them: {', '.join(ious)}")
         return now.labelled_miou >= was.labelled_miou
+
+    def _has_own_outlines(self, number: int, before: Outcome, after: Outcome) -> bool:
+        """Whether labels that pass for drawn ones are what the starting weights gave."""
+        each = self.sets[number]
+        outlines = _on_shared_classes(each, [before, after], lambda x: x.outlines[number])[0]
+        is_judged = outlines.matrix.sum() > _FEWEST_OUTLINE_PIXELS and not each.model_labelled
+        return is_judged and outlines.pixel_accuracy > _OWN_OUTLINES
+
+
+def _warn_of_unlearnt(new: Sequence[str], scores: Scores) -> None:
+    labelled = {name for name, row in zip(scores.names, scores.matrix, strict=True) if row.any()}
+    if unlearnt := [name for name in new if name in labelled and scores.iou[name] < _LEARNT]:
+        log.warning(
+            "The result has not learnt %s. Train for longer, or on more labels", ", ".join(unlearnt)
+        )
+
+
+def _iou_changes(names: Sequence[str], new: Sequence[str], was: Scores, now: Scores) -> list[str]:
+    return [
+        f"{name} {now.iou[name]:.1f}"
+        if name in new
+        else f"{name} {was.iou[name]:.1f} before, {now.iou[name]:.1f} after"
+        for name in names
+        if name in now.iou and (name in new or name in was.iou)
+    ]
 
 
 def _announce_boxes(before: BoxScores | None, after: BoxScores) -> None:

@@ -8,10 +8,17 @@ from torch.overrides import TorchFunctionMode
 from rt_seg_ros.core.errors import SettingError, WeightsError
 from rt_seg_ros.models.registry import build_network
 from rt_seg_ros.weights import bundled_files, dino_backbone, native
-from rt_seg_ros.weights.card import Weights
+from rt_seg_ros.weights.card import Card, Weights
 from rt_seg_ros.weights.card_limits import check_card
-from rt_seg_ros.weights.published import recognising
-from rt_seg_ros.weights.tensors import first_fault, read_tensors
+from rt_seg_ros.weights.published import duc_hdc, icnet, stdc
+from rt_seg_ros.weights.tensors import State, TensorFile, first_fault, read_tensors
+
+_BY_KEY_PREFIX = {
+    "backbone.ffm.": stdc.from_mmseg,
+    "cp.backbone.": stdc.from_authors,
+    "neck.cff_": icnet.from_mmseg,
+    "conv1_1_3x3_s2": duc_hdc.from_authors,
+}
 
 
 def read_weights(path: Path) -> Weights:
@@ -19,7 +26,7 @@ def read_weights(path: Path) -> Weights:
     if dino_backbone.is_dinov2(file.state):  # the bundled head's backbone, given as a file
         card, state = native.translate(read_tensors(bundled_files.find("dino", None)), path)
     else:
-        card, state = (native if native.is_native(file) else recognising).translate(file)
+        card, state = native.translate(file) if native.is_native(file) else _published(file)
     try:
         check_card(card)
         with _WithoutRandomStart():
@@ -30,6 +37,17 @@ def read_weights(path: Path) -> Weights:
         raise WeightsError(f"{path} is no complete {card.model}: {fault}; use another checkpoint")
     network.load_state_dict(state, strict=False)
     return Weights(network.eval(), card)
+
+
+def _published(file: TensorFile) -> tuple[Card, State]:
+    """Recognises another code base's checkpoint, and translates it."""
+    for prefix, importer in _BY_KEY_PREFIX.items():
+        if any(key.startswith(prefix) for key in file.state):
+            return importer(file)
+    raise WeightsError(
+        f"{file.path} holds no network that rt_seg_ros knows; use a checkpoint of `rt-seg train`, "
+        "mmsegmentation's STDC or ICNet, the STDC or DUC authors', or an ONNX file"
+    )
 
 
 class _WithoutRandomStart(TorchFunctionMode):

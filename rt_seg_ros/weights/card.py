@@ -64,6 +64,11 @@ class Card:
         """The mask value of each logit channel."""
         return np.array([each.id for each in self.classes], np.uint8)
 
+    @property
+    def measures_own_ranges(self) -> bool:
+        """Whether its engine finds the ranges for int8, so that a file holds none."""
+        return self.model == "dino"
+
 
 @dataclass(frozen=True)
 class OnnxCard(Card):

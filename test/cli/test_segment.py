@@ -50,8 +50,8 @@ def test_folder_is_mirrored_and_a_bad_file_costs_only_itself(tmp_path, street, s
 def one_start(monkeypatch, segmenter):
     """Runs with the default settings share one model, which takes longer to start than they do."""
 
-    def start(*settings):
-        return segmenter if settings == ModelSettings() else Segmenter(*settings)
+    def start(*settings, **options):
+        return segmenter if settings == ModelSettings() else Segmenter(*settings, **options)
 
     monkeypatch.setattr("rt_seg_ros.segmenter.Segmenter", start)
     monkeypatch.setattr(segmenter, "close", lambda: None)

@@ -3,7 +3,7 @@ import math
 import numpy as np
 
 from rt_seg_ros.core.sizes import Size
-from rt_seg_ros.evaluation.tuning.search import next_size
+from rt_seg_ros.evaluation.tuning.trials import next_size
 
 SIZES = [Size(round(160 * 2 ** (n / 4)), round(90 * 2 ** (n / 4))) for n in range(14)]
 

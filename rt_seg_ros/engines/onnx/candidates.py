@@ -13,7 +13,7 @@ from rt_seg_ros.weights.card import OnnxWeights
 
 
 def onnx_candidates(
-    weights: OnnxWeights, engine: str, device: str, precision: str, threads: int
+    weights: OnnxWeights, engine: str, device: str, precision: str, threads: int, streams: int
 ) -> Iterator[Candidate]:
     engines, own = ("auto", "onnxruntime", "openvino", "tensorrt"), precision_of(weights.onnx)
     SettingError.unless_one_of("engine for an ONNX file", engine, engines)
@@ -37,14 +37,14 @@ def onnx_candidates(
         )
     runtime = Candidate("ONNX Runtime on the CPU", partial(OnnxEngine, weights, CPU))
     openvino = [
-        Candidate(f"OpenVINO in {each}", partial(_openvino, weights, each, threads))
+        Candidate(f"OpenVINO in {each}", partial(_openvino, weights, each, threads, streams))
         for each in (precisions if precision == "auto" else [precision])
     ]
     found = {"auto": [runtime, *openvino], "onnxruntime": [runtime], "openvino": openvino}[engine]
     yield from found if on_gpu or len(found) == 1 else fastest_first(weights, found, threads)
 
 
-def _openvino(weights: OnnxWeights, precision: str, threads: int) -> Engine:
+def _openvino(weights: OnnxWeights, precision: str, threads: int, streams: int) -> Engine:
     with importing_openvino():
         from rt_seg_ros.engines.onnx.on_openvino import OpenVinoOnnxEngine
-    return OpenVinoOnnxEngine(weights, precision, threads, cached=True)
+    return OpenVinoOnnxEngine(weights, precision, threads, streams, cached=True)

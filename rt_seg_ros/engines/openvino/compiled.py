@@ -1,5 +1,6 @@
 """What OpenVINO's engines share: compiling a graph for each size, and running it."""
 
+import os
 from abc import abstractmethod
 from collections.abc import Callable
 from contextlib import suppress
@@ -19,12 +20,13 @@ from rt_seg_ros.weights.card import Card, Preprocessing, Weights
 Node = Any  # an OpenVINO operation
 
 
-def settings(precision: str, threads: int) -> dict[str, object]:
+def settings(precision: str, threads: int, streams: int = 1) -> dict[str, object]:
     return {
         "PERFORMANCE_HINT": "LATENCY",
         # Left alone, it picks bf16 where the processor has it.
         "INFERENCE_PRECISION_HINT": "bf16" if precision == "bf16" else "f32",
         "INFERENCE_NUM_THREADS": threads,
+        "NUM_STREAMS": min(streams, threads or streams, len(os.sched_getaffinity(0))),
         "ENABLE_CPU_PINNING": False,  # the cores are shared with the rest of the vehicle
     }
 
@@ -61,11 +63,17 @@ class CompilingEngine(Engine):
     name = "OpenVINO on the CPU"
 
     def __init__(
-        self, weights: Weights, precision: str, threads: int = 0, *, cached: bool = False
+        self,
+        weights: Weights,
+        precision: str,
+        threads: int = 0,
+        streams: int = 1,
+        *,
+        cached: bool = False,
     ) -> None:
         self.precision, self._weights = precision, weights
         self._cache = DiskCache(weights) if cached else None
-        self._config = settings(self._floats, threads)
+        self._config = settings(self._floats, threads, streams)
         self._in_use: WeakValueDictionary[Size, Any] = WeakValueDictionary()  # shared by lanes
 
     @property

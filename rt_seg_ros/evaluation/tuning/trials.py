@@ -3,7 +3,7 @@
 import logging
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import cycle, islice
 
 from rt_seg_ros.core.errors import EngineError
@@ -14,12 +14,13 @@ from rt_seg_ros.evaluation.mask_sources import Offline
 from rt_seg_ros.evaluation.timeline import percentiles
 from rt_seg_ros.evaluation.tuning.candidates import Candidate
 from rt_seg_ros.evaluation.tuning.sample import Sample
-from rt_seg_ros.evaluation.tuning.search import next_size
 from rt_seg_ros.images.pixels import Samples
 from rt_seg_ros.images.view import cropped
 
 _TIMINGS, _SECONDS_OF_TIMING = 100, 2.0  # whichever comes first; scoring adds one per frame
 _SECONDS_TO_SCORE_A_MISS = 8
+_MOST_TRIALS = 7  # per weights
+_BELOW_THE_LIMIT = 2  # smaller sizes that are tried too, as accuracy does not always rise
 
 log = logging.getLogger(__name__)
 
@@ -94,3 +95,27 @@ class Trials:
             if sum(timings) > 1000 * _SECONDS_OF_TIMING:
                 break
         return timings
+
+
+def next_size(
+    sizes: Sequence[Size], default: Size, latencies: Mapping[Size, float], budget_ms: float
+) -> Size | None:
+    """First closes in on the largest size that fits, then tries those that might beat it.
+
+    Each takes seconds to prepare. `sizes` rise, and `latencies` are those so far, in order.
+    """
+    if not latencies:  # small enough to be quick, and large enough to predict the others from
+        return min(sizes, key=lambda each: abs(math.prod(each) - math.prod(default) / 2))
+    fitting = [n for n, each in enumerate(sizes) if latencies.get(each, math.inf) <= budget_ms]
+    largest = max(fitting, default=-1)
+    too_slow = [n for n, each in enumerate(sizes) if each in latencies and n > largest]
+    if between := sizes[largest + 1 : min(too_slow, default=len(sizes))]:
+        last, milliseconds = list(latencies.items())[-1]
+        affordable = math.prod(last) * budget_ms / max(milliseconds, 0.01)
+        return max([between[0], *(each for each in between if math.prod(each) <= affordable)])
+    near_default = min(
+        range(len(sizes)), key=lambda n: abs(math.prod(sizes[n]) - math.prod(default))
+    )
+    rivals = sizes[max(min(largest - _BELOW_THE_LIMIT, near_default - 1), 0) : max(largest, 0)]
+    untried = [each for each in rivals if each not in latencies]
+    return untried[-1] if untried and len(latencies) < _MOST_TRIALS else None

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
 
-from rt_seg_ros.core.classes import ROAD_SCENE, UNLABELLED
+from rt_seg_ros.core.classes import UNLABELLED, USUAL_NAMES, plain
 from rt_seg_ros.core.errors import SettingError
 from rt_seg_ros.core.fields import setting
 from rt_seg_ros.geometry.rays import Limits
@@ -13,7 +13,6 @@ from rt_seg_ros.ros.spelling import is_slip
 
 _MAX_GRID_SIDE = 2000  # cells
 _POSE = "in ground_frame: x y z qx qy qz qw, or a 3x4 matrix; empty for tf"
-_USUAL = [each.name for each in ROAD_SCENE]
 
 
 @dataclass(frozen=True)
@@ -57,9 +56,9 @@ class FreeSpaceParameters(LensParameters):
             )
         self._vehicle_sides()
         for word in self._drivable_words():  # any other name may be in the weights' own table
-            is_misspelt = _plain(word) not in _USUAL and any(is_slip(word, x) for x in _USUAL)
+            is_misspelt = not is_usual(word) and any(is_slip(word, x) for x in USUAL_NAMES.values())
             if is_misspelt or not word.strip("-0123456789"):
-                self._id_of(word, {each.id: each.name for each in ROAD_SCENE})
+                self._id_of(word, USUAL_NAMES)
 
     def drivable_ids(self, names: Mapping[int, str]) -> list[int]:
         return [self._id_of(word, names) for word in self._drivable_words()]
@@ -85,8 +84,8 @@ class FreeSpaceParameters(LensParameters):
 
     @staticmethod
     def _id_of(word: str, names: Mapping[int, str]) -> int:
-        ids = {spelt(name): number for spelt in (_plain, str) for number, name in names.items()}
-        number = int(word) if word.isdecimal() else ids.get(word, ids.get(_plain(word), UNLABELLED))
+        ids = {spelt(name): number for spelt in (plain, str) for number, name in names.items()}
+        number = int(word) if word.isdecimal() else ids.get(word, ids.get(plain(word), UNLABELLED))
         if number >= UNLABELLED:
             valid = ", ".join(names.values())
             raise SettingError(
@@ -97,11 +96,7 @@ class FreeSpaceParameters(LensParameters):
 
 def is_usual(name: str) -> bool:
     """Whether the bundled weights have this class."""
-    return _plain(name) in _USUAL
-
-
-def _plain(name: str) -> str:
-    return re.sub("[ -]", "_", name.lower())
+    return plain(name) in USUAL_NAMES.values()
 
 
 ALL = fields(FreeSpaceParameters)

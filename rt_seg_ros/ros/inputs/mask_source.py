@@ -10,9 +10,9 @@ from typing import Any
 from diagnostic_msgs.msg import DiagnosticStatus
 from rclpy.node import Node, NodeNameNonExistentError
 
+from rt_seg_ros.core.classes import USUAL_NAMES
 from rt_seg_ros.core.errors import InputError
 from rt_seg_ros.core.optional import importing_optional
-from rt_seg_ros.geometry.painting import USUAL_NAMES
 from rt_seg_ros.ros.mask_status import SUFFIX, MaskStatus
 from rt_seg_ros.ros.session import steady_timer
 from rt_seg_ros.ros.subscription import MatchingSubscription

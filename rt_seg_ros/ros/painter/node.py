@@ -11,11 +11,10 @@ from rclpy.node import Node
 from sensor_msgs.msg import Image, PointCloud2, PointField
 
 from rt_seg_ros.core.arrays import Mask
-from rt_seg_ros.core.classes import UNLABELLED
+from rt_seg_ros.core.classes import UNLABELLED, USUAL_NAMES
 from rt_seg_ros.core.errors import InputError, SettingError
 from rt_seg_ros.core.stamps import stamp_of
 from rt_seg_ros.geometry.clouds import coordinates, paint
-from rt_seg_ros.geometry.painting import USUAL_NAMES
 from rt_seg_ros.geometry.pairing import Pairing, Waiting
 from rt_seg_ros.ros.cameras import camera_names
 from rt_seg_ros.ros.declaring import check_given_parameters, declare

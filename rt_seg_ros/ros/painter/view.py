@@ -9,10 +9,11 @@ from rclpy.node import Node
 from sensor_msgs.msg import Image, PointCloud2
 
 from rt_seg_ros.core.arrays import Mask
+from rt_seg_ros.core.classes import USUAL_NAMES
 from rt_seg_ros.core.errors import InputError
 from rt_seg_ros.core.stamps import stamp_of
 from rt_seg_ros.geometry.motion import Motion
-from rt_seg_ros.geometry.painting import USUAL_NAMES, labels_from
+from rt_seg_ros.geometry.painting import labels_from
 from rt_seg_ros.geometry.pairing import Match
 from rt_seg_ros.ros.inputs.masks import MaskFeed
 from rt_seg_ros.ros.inputs.tf import Pose, Tf

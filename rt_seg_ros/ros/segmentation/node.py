@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     from rt_seg_ros.segmenter import Segmenter
 
 _SECONDS_TO_FINISH = 0.7
+_CAMERAS_A_STREAM = 2  # with fewer, frames seldom meet, and each is faster on all the cores
 
 log = logging.getLogger(__name__)
 
@@ -165,7 +166,9 @@ class SegmentationNode(LifecycleNode):
     def _load(self, model: ModelParameters) -> "Segmenter":
         from rt_seg_ros.segmenter import Segmenter
 
-        return Segmenter(*model.settings(self._settings.threads), wait_for_builds=False)
+        settings = model.settings(self._settings.threads)
+        streams = max(1, len(self._cameras) // _CAMERAS_A_STREAM)
+        return Segmenter(*settings, wait_for_builds=False, streams=streams)
 
     def _change_model(self, parameters: list[Any]) -> SetParametersResult:
         """Answers once the new model serves. Until then, or if it is refused, the old one does."""

@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from functools import partial
-from itertools import count
+from itertools import count, groupby, product
 from typing import Any, NamedTuple
 
 import cv2
@@ -28,6 +28,7 @@ from rt_seg_ros.ros.tools.spinner import Spinner
 
 _PATIENCE = 180  # seconds; a first start compiles
 _SECONDS_FOR_LAST_MASK = 10
+_SECONDS_BETWEEN_TRIES = 1 / 30
 
 
 class Case(NamedTuple):
@@ -105,17 +106,18 @@ class CameraTimer:
     def time(
         self, cases: Sequence[Case], sizes: Sequence[Size], rate: float, seconds: float
     ) -> Iterator[tuple[Case, Size, Timing]]:
-        names = {case: [f"{case.name}{n}" for n in range(case.cameras)] for case in cases}
-        with self._node([name for each in names.values() for name in each]) as process:
-            for case in cases:
-                with _cameras(names[case], case) as cameras:
-                    for size in sizes:
+        """A node divides the cores by its number of cameras, so each number gets its own."""
+        for number, alike in groupby(cases, lambda case: case.cameras):
+            names = [f"camera{n}" for n in range(number)]
+            with self._node(names) as process:
+                for case, size in product(alike, sizes):
+                    with _cameras(names, case) as cameras:
                         messages = self._messages(case, size)
                         _connect(cameras, messages[0], process)
                         yield case, size, _timed(cameras, messages, process.pid, rate, seconds)
 
     def _node(self, cameras: list[str]) -> Any:
-        quiet = "error"  # or it would warn of no frames from the other cases' cameras
+        quiet = "error"  # or it would warn of no frames between two cases
         return segmentation_process(self._settings, "/", quiet, {"cameras": ",".join(cameras)})
 
     def _messages(self, case: Case, size: Size) -> list[Any]:
@@ -151,7 +153,7 @@ def _connect(cameras: list[_Camera], message: Any, process: "subprocess.Popen[by
             if time.monotonic() > deadline:
                 raise EngineError(f"the node gave no mask within {_PATIENCE} s; see its log")
             camera.send(message)
-            time.sleep(0.1)
+            time.sleep(_SECONDS_BETWEEN_TRIES)
 
 
 def _wait_for_last_answers(cameras: list[_Camera]) -> None:

@@ -8,14 +8,14 @@ from zipfile import ZipFile
 
 from rt_seg_ros.core.arrays import Mask, Rgb
 from rt_seg_ros.core.class_lists import Color
-from rt_seg_ros.core.classes import UNLABELLED, Classes, SegmentClass
+from rt_seg_ros.core.classes import UNLABELLED, Classes, SegmentClass, plain
 from rt_seg_ros.core.errors import InputError
 from rt_seg_ros.core.safe_files import write_file
 from rt_seg_ros.images.files import write_image
 from rt_seg_ros.images.overlays import colorize
 from rt_seg_ros.sources.datasets.contents import Contents, files_by_name
 from rt_seg_ros.sources.datasets.export_files import read_lines, reading
-from rt_seg_ros.sources.datasets.named_classes import BACKGROUND, label_set_of, plain
+from rt_seg_ros.sources.datasets.named_classes import BACKGROUND, label_set_of
 from rt_seg_ros.sources.datasets.painted_masks import Palette, painted_labels
 from rt_seg_ros.sources.files import IMAGE_SUFFIXES
 

@@ -71,14 +71,13 @@ class Dataset(Footage):
 
     def _read_only(self, numbers: Sequence[int]) -> Iterator[Frame]:
         for index in numbers:
-            name = self.names[index]
+            file = self._images[name := self.names[index]]
             try:
-                rgb = self._image(name)
+                rgb = self._image(name, data := file.read_bytes())
             except (InputError, OSError) as error:
                 self._skip(error)
             else:
-                file = self._images[name]
-                pixels = as_a_camera_sends(file.read_bytes(), rgb, file)
+                pixels = as_a_camera_sends(data, rgb, file)
                 yield self._numbered(index, rgb, name)._replace(pixels=pixels)
 
     def pairs(self) -> Iterator[tuple[Frame, Mask]]:
@@ -139,9 +138,9 @@ class Dataset(Footage):
             alone += [str(each) for name, each in self._images.items() if name not in self.labels]
         return [f"{each} has no partner; add its image or label, or remove it" for each in alone]
 
-    def _image(self, name: str) -> Rgb:
+    def _image(self, name: str, data: bytes = b"") -> Rgb:
         file = self._images[name]
-        return decode_rgb(file.read_bytes(), file, self._depths[Path(name).parent])
+        return decode_rgb(data or file.read_bytes(), file, self._depths[Path(name).parent])
 
     def _label(self, name: str, size: Size) -> Mask:
         stored = self.labels.get(name)

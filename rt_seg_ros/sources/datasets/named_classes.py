@@ -1,7 +1,6 @@
 """Gives ids to the class names in a labelling tool's export."""
 
 import logging
-import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -11,7 +10,14 @@ from typing import Any
 import numpy as np
 
 from rt_seg_ros.core.class_lists import ClassList, default_color
-from rt_seg_ros.core.classes import CITYSCAPES, OBSTACLE, ROAD_SCENE, UNLABELLED, SegmentClass
+from rt_seg_ros.core.classes import (
+    CITYSCAPES,
+    OBSTACLE,
+    ROAD_SCENE,
+    UNLABELLED,
+    SegmentClass,
+    plain,
+)
 from rt_seg_ros.core.errors import InputError
 from rt_seg_ros.core.label_sets import LabelSet
 from rt_seg_ros.core.yaml_files import read_mapping
@@ -43,11 +49,6 @@ log = logging.getLogger(__name__)
 def read_class_file(root: Path) -> dict[str, Any]:
     path = root / CLASS_FILE
     return read_mapping(path, as_text=True) if path.is_file() else {}
-
-
-def plain(name: str) -> str:
-    """`Traffic Light` is `traffic_light`, and `_background_` is `background`."""
-    return re.sub(r"[\s_-]+", "_", name.casefold()).strip("_")
 
 
 def label_set_of(names: Mapping[int, str], root: Path, *, respell: bool = False) -> LabelSet:
@@ -89,13 +90,20 @@ def without_unused_background(contents: Contents, root: Path) -> LabelSet:
     log.info("The background of %s is no class, so its pixels are unlabelled", root)
 
     def renumbered(each: SegmentClass | None) -> SegmentClass | None:
-        if each is None or each in ROAD_SCENE or each.id < background.id:
+        if each is None or (new_id := id_without(each, background)) == each.id:
             return each
-        if each == background:
+        if new_id == UNLABELLED:
             return None
-        return replace(each, id=each.id - 1, color=default_color(each.name, each.id - 1))
+        return replace(each, id=new_id, color=default_color(each.name, new_id))
 
     return LabelSet(label_set.name, {n: renumbered(each) for n, each in label_set.meanings.items()})
+
+
+def id_without(each: SegmentClass, removed: SegmentClass) -> int:
+    """Later classes move up into the gap, but for ours, whose ids are fixed."""
+    if each == removed:
+        return UNLABELLED
+    return each.id - (each.id > removed.id and each not in ROAD_SCENE)
 
 
 class DrawnClasses:

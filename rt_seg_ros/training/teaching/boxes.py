@@ -77,10 +77,7 @@ class BoxedMasks:
             is_object[place] |= wins
         mask[~is_object & (support < self._confidence * (total + claims))] = UNLABELLED
         for box, place in places:
-            outline = (
-                _by_colour(rgb, box, mask[place].shape) if box.class_id in self._new else False
-            )
-            self._insist(box, mask[place], is_object[place], outline)
+            self._insist(rgb, box, mask[place], is_object[place])
         return mask
 
     def _without_boxes(self, probabilities: Floats, size: Size) -> tuple[Mask, Floats, Floats]:
@@ -101,13 +98,14 @@ class BoxedMasks:
         table[[each for each, kin in self._kin.items() if kin == self._kin[class_id]]] = True
         return table[mask]
 
-    def _insist(self, box: Box, mask: Mask, is_object: Any, outline: Any) -> None:
+    def _insist(self, rgb: Rgb, box: Box, mask: Mask, is_object: Any) -> None:
         """Within one box. What other boxes have won hides its object."""
         radius, is_free = _radius(*mask.shape), ~is_object
         if self._names[box.class_id] in _FILLS_ITS_BOX:
             mask[is_free] = UNLABELLED
             mask[radius <= _ALL_BUT_CORNERS] = box.class_id
         elif is_object.mean() < _FOUND_SHARE:
+            outline = box.class_id in self._new and _by_colour(rgb, box, mask.shape)
             mask[is_free] = UNLABELLED
             mask[is_free & ((radius <= _CORE) | outline)] = box.class_id
 

@@ -17,10 +17,10 @@ from tqdm import tqdm
 
 from rt_seg_ros.core.arrays import Floats, Mask, Rgb
 from rt_seg_ros.core.boxes import Box
-from rt_seg_ros.core.classes import ROAD_SCENE, UNLABELLED, Classes, SegmentClass, joined
+from rt_seg_ros.core.classes import UNLABELLED, Classes, SegmentClass, joined
 from rt_seg_ros.core.sizes import Size
 from rt_seg_ros.sources.datasets.dataset import LabelledFrames
-from rt_seg_ros.sources.datasets.named_classes import BACKGROUND
+from rt_seg_ros.sources.datasets.named_classes import BACKGROUND, id_without
 from rt_seg_ros.training.data.sets import FrameSet, Images, Lazy, Sight, digest, subset
 from rt_seg_ros.training.teaching.boxes import BoxedMasks
 from rt_seg_ros.training.teaching.cache import Arrays, Stored
@@ -56,8 +56,7 @@ def without_background(frame_set: FrameSet) -> FrameSet:
     if found is None or len(classes) < 2:
         return frame_set
     ids = np.arange(256, dtype=np.uint8)
-    ids[[each.id for each in classes if each.id > found.id and each not in ROAD_SCENE]] -= 1
-    ids[found.id] = UNLABELLED
+    ids[[each.id for each in classes]] = [id_without(each, found) for each in classes]
     kept = tuple(replace(each, id=int(ids[each.id])) for each in classes if each != found)
 
     def undrawn(frames: LabelledFrames) -> LabelledFrames:

@@ -15,10 +15,10 @@ from torch import Tensor
 from rt_seg_ros.core.arrays import Floats, Rgb
 from rt_seg_ros.core.errors import SettingError
 from rt_seg_ros.core.sizes import Size
+from rt_seg_ros.engines.devices import has_fast_bfloat16
 from rt_seg_ros.engines.forward import fast_forward
 from rt_seg_ros.segmenter import Segmenter
 from rt_seg_ros.training.data.sets import Images, Sight, digest
-from rt_seg_ros.training.precision import has_fast_bfloat16
 from rt_seg_ros.training.teaching.cache import Arrays, Cache, Stored
 from rt_seg_ros.weights.card import Weights
 from rt_seg_ros.weights.dino_backbone import is_bare_dino

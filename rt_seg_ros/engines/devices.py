@@ -60,6 +60,11 @@ def choose_device(device: str) -> "torch.device":
     return torch.device("cuda", index)
 
 
+def is_arm() -> bool:
+    """There OpenVINO only simulates int8, and fails on some graphs."""
+    return platform.machine() != "x86_64"
+
+
 def has_bf16() -> bool:
     return _has("avx512_bf16", allowed_by="16|AMX")
 

@@ -4,14 +4,13 @@ Each engine's module is imported only when it is wanted, so that an ONNX file ne
 """
 
 import logging
-import platform
 from collections.abc import Iterator
 from functools import partial
 
 from rt_seg_ros.core.errors import SettingError
 from rt_seg_ros.engines.base import Engine
 from rt_seg_ros.engines.choice import Candidate, importing_openvino
-from rt_seg_ros.engines.devices import choose_device, has_bf16, has_vnni
+from rt_seg_ros.engines.devices import choose_device, has_bf16, has_vnni, is_arm
 from rt_seg_ros.weights.card import HubCard, OnnxWeights, Weights
 
 ENGINES = ("auto", "pytorch", "openvino", "onnxruntime", "tensorrt")
@@ -83,15 +82,14 @@ def _openvino_precisions(weights: Weights, precision: str, *, is_first: bool) ->
         raise SettingError("a model of transformers has no int8 form; set precision to auto")
     if precision == "int8" and not (card.int8_ranges or card.measures_own_ranges):
         raise SettingError(f"precision is int8, but these weights carry no ranges; {_ADD_RANGES}")
-    is_arm = platform.machine() != "x86_64"  # where OpenVINO only simulates int8, or fails to
-    if precision == "int8" and is_arm:
+    if precision == "int8" and is_arm():
         raise SettingError(
             "OpenVINO has no int8 on ARM; set precision to auto, or run the file that "
             "`rt-seg export --precision int8` writes"
         )
     if precision != "auto":
         return [precision]
-    if is_arm or is_foreign:
+    if is_arm() or is_foreign:
         return ["fp32"]
     if card.measures_own_ranges:  # without VNNI, OpenVINO's matrix products are slower in int8
         return ["int8"] * has_vnni() + ["bf16"] * has_bf16() + ["fp32"]

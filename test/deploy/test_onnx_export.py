@@ -1,3 +1,4 @@
+import platform
 import subprocess
 import sys
 from collections import Counter
@@ -5,9 +6,10 @@ from collections import Counter
 import cv2
 import pytest
 
+from engine_support import needs_x86
 from onnx_support import network, onnx
 from rt_seg_ros import Segmenter
-from rt_seg_ros.core.errors import EngineError
+from rt_seg_ros.core.errors import EngineError, SettingError
 from rt_seg_ros.core.sizes import Size
 from rt_seg_ros.deploy import onnx_export
 from rt_seg_ros.engines.reference import reference_mask
@@ -36,12 +38,20 @@ def int8_file(tmp_path_factory):
     return path
 
 
-@pytest.mark.parametrize("engine", ["onnxruntime", "openvino"])
+@pytest.mark.parametrize(
+    "engine", ["auto", "onnxruntime", pytest.param("openvino", marks=needs_x86)]
+)
 def test_the_int8_file_agrees_with_the_usual_engine(engine, int8_file, street):
     usual = Segmenter(input_size=(384, 216), device="cpu")
     exported = Segmenter(weights=int8_file, device="cpu", engine=engine)
     assert exported.engine.precision == "int8"
     assert (exported(street).mask == usual(street).mask).mean() > 0.985
+
+
+def test_openvino_refuses_the_int8_file_on_arm(int8_file, monkeypatch):
+    monkeypatch.setattr(platform, "machine", lambda: "aarch64")
+    with pytest.raises(SettingError, match="no int8 on ARM; set engine to auto"):
+        Segmenter(weights=int8_file, engine="openvino")
 
 
 def test_onnx_runtime_multiplies_bytes_in_most_of_its_convolutions(int8_file, tmp_path):

@@ -6,7 +6,7 @@ from functools import partial
 from rt_seg_ros.core.errors import SettingError
 from rt_seg_ros.engines.base import Engine
 from rt_seg_ros.engines.choice import Candidate, importing_openvino
-from rt_seg_ros.engines.devices import CPU, has_bf16, wished_device
+from rt_seg_ros.engines.devices import CPU, has_bf16, is_arm, wished_device
 from rt_seg_ros.engines.onnx.on_runtime import OnnxEngine, has_cuda_provider, precision_of
 from rt_seg_ros.engines.onnx.race import fastest_first
 from rt_seg_ros.weights.card import OnnxWeights
@@ -22,6 +22,8 @@ def onnx_candidates(
     SettingError.unless_one_of(
         "precision of this ONNX file, except on engine tensorrt,", precision, ("auto", *precisions)
     )
+    if engine == "openvino" and own == "int8" and is_arm():
+        raise SettingError("OpenVINO has no int8 on ARM; set engine to auto or onnxruntime")
     if engine == "openvino" or precision == "bf16":
         SettingError.unless_one_of("device of openvino", device, ("auto", "cpu"))
         engine, device = "openvino", "cpu"

@@ -3,6 +3,21 @@ based_on: bundled
 model: dino
 weights: 0.3.0/teacher.safetensors
 teacher: 0.3.0/teacher.safetensors
+data:
+  - path: camvid
+    share: 0.23
+  - path: kitti_semantics
+    share: 0.2
+    credit: >-
+      KITTI semantic benchmark, labelled by Alhaija, Mustikovela, Mescheder, Geiger and Rother;
+      CC BY-NC-SA 3.0
+  - path: bdd_boxes
+    share: 0.57
+    all_boxed: true
+    teacher_pixels: 196000  # labels them in three fifths of the time
+    credit: >-
+      BDD100K, with boxes by Yu et al. and model-labelled masks; for educational, research and
+      not-for-profit use
 feature_dropout: 0.25
 steps: 3600
 checkpoint_every: 200

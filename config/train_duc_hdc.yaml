@@ -1,12 +1,11 @@
-# The second stage of the bundled DUC-HDC weights.
-based_on: duc_hdc_start
-variant: {}
-backbone: ""
-weights: duc_hdc_start/weights.safetensors
-seed: 1
-steps: 2686
-
+# The bundled DUC-HDC weights.
+based_on: distil
+weights: 0.3.0/duc_hdc.safetensors
+frozen_stages: 2
+feature_weight: 0.5
+steps: 1900
+mine_every: 1200
 learning_rate: 0.002
-decay_share: 0.9
-frame_pixels: 95890  # as the bundled file has it; see docs/model-card.md before you train
-batch_size: 24
+backbone_rate_factor: 0.3
+obstacle_share: 0.45
+class_bias: {person: 0.3, obstacle: -0.5, road: -0.5, sidewalk: -0.5, terrain: -0.3}

@@ -1,9 +1,10 @@
-# The second stage of the bundled FCENet weights.
-based_on: fcenet_start
-weights: fcenet_start/weights.safetensors
-seed: 1
-steps: 1658
-
-learning_rate: 0.004
-decay_share: 0.9
-frame_pixels: 95890  # as the bundled file has it; see docs/model-card.md before you train
+# The bundled FCENet weights.
+based_on: distil
+weights: 0.3.0/fcenet.safetensors
+feature_weight: 1
+steps: 2500
+mine_every: 1500
+learning_rate: 0.003
+batch_size: 8
+obstacle_share: 0.45
+blocked_share: 0.07

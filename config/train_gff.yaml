@@ -1,11 +1,11 @@
-# The second stage of the bundled GFF weights.
-based_on: gff_start
-variant: {}
-backbone: ""
-weights: gff_start/weights.safetensors
-seed: 1
-steps: 2173
-
+# The bundled GFF weights.
+based_on: distil
+weights: 0.3.0/gff.safetensors
+frozen_stages: 2
+feature_weight: 0.5
+steps: 2000
+mine_every: 1200
 learning_rate: 0.002
-decay_share: 0.9
-frame_pixels: 95890  # as the bundled file has it; see docs/model-card.md before you train
+backbone_rate_factor: 0.3
+obstacle_share: 0.45
+class_bias: {person: 0.3, obstacle: -0.5}

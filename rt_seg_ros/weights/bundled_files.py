@@ -25,11 +25,11 @@ class Bundled(NamedTuple):
 
 
 BUNDLED = (
-    Bundled("stdc1", "bundled", "stdc1", (67.2, 58.8, 50.8)),
+    Bundled("stdc1", "bundled", "stdc1", (68.9, 57.7, 50.5)),
     Bundled("stdc1", "fast", "stdc1_fast", (63.0, 57.0, 49.8)),
-    Bundled("icnet", "bundled", "icnet", (69.7, 51.3, 48.6)),
-    Bundled("duc_hdc", "bundled", "duc_hdc", (72.6, 58.7, 50.3)),
-    Bundled("gff", "bundled", "gff", (72.5, 56.0, 56.2)),
+    Bundled("icnet", "bundled", "icnet", (68.4, 54.7, 48.8)),
+    Bundled("duc_hdc", "bundled", "duc_hdc", (72.8, 61.9, 50.9)),
+    Bundled("gff", "bundled", "gff", (74.1, 61.6, 49.0)),
     Bundled("fcenet", "bundled", "fcenet", (68.6, 52.3, 45.6)),
     Bundled("dino", "bundled", "dino", (71.9, 63.9, 51.9)),
 )

@@ -122,13 +122,25 @@ def test_a_bonnet_is_no_person_or_two_wheeler(bundled):
     assert np.isin(bottoms, (11, 12, 17, 18)).mean() < 0.002
 
 
-@pytest.mark.parametrize(("name", "found", "alarms"), [("bundled", 80, 3), ("fast", 73, 4)])
-def test_obstacles_and_people_are_seen_with_few_false_alarms(name, found, alarms):
+# The percent of real obstacles and of people at least, and of frames with a false alarm at most.
+SAFETY = {
+    "stdc1": (70, 80, 3),
+    "stdc1_fast": (70, 73, 4),
+    "icnet": (70, 70, 5),
+    "duc_hdc": (55, 70, 5),
+    "gff": (70, 75, 4),
+    "fcenet": (55, 70, 5),
+}
+
+
+@pytest.mark.parametrize("bundled", WHOLE, ids=lambda each: each.recipe)
+def test_obstacles_and_people_are_seen_with_few_false_alarms(bundled):
+    seen, found, alarms = SAFETY[bundled.recipe]
     lanes, streets = (
         open_dataset(shared(f"data/{each}"), "val", whole=True).load()
         for each in ("obstacles", "bdd_boxes")
     )
-    with Segmenter(weights=name, device="cpu") as segmenter:
+    with Segmenter(bundled.model, bundled.name, device="cpu") as segmenter:
         obstacles = ObstacleScores(LabelSet.of(lanes.classes), LabelSet.of(segmenter.classes))
         for label, result in zip(lanes.labels, segmenter.stream(lanes.images), strict=True):
             obstacles.add(label, result.mask)
@@ -136,7 +148,7 @@ def test_obstacles_and_people_are_seen_with_few_false_alarms(name, found, alarms
         for truth, result in zip(streets.boxes, segmenter.stream(streets.images), strict=True):
             boxes.add(truth, result.mask)
             is_alarm.append((result.mask[:430, 320:640] == OBSTACLE.id).sum() >= 100)
-    assert obstacles.seen >= 70
+    assert obstacles.seen >= seen
     assert obstacles.road_kept >= 99.5
     assert boxes.found["person"] >= found
     assert 100 * np.mean(is_alarm) <= alarms

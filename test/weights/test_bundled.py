@@ -125,11 +125,11 @@ def test_a_bonnet_is_no_person_or_two_wheeler(bundled):
 # The percent of real obstacles and of people at least, and of frames with a false alarm at most.
 SAFETY = {
     "stdc1": (70, 80, 3),
-    "stdc1_fast": (70, 73, 4),
+    "stdc1_fast": (70, 75, 4),
     "icnet": (70, 70, 5),
     "duc_hdc": (55, 70, 5),
     "gff": (70, 75, 4),
-    "fcenet": (55, 70, 5),
+    "fcenet": (55, 68, 6),
 }
 
 

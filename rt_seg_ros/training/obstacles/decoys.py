@@ -109,6 +109,15 @@ def _marking(top_view: Any, rng: Generator) -> Decoy:
     return Decoy(top_view, rng.uniform(0.6, 2), rng.uniform(0.2, 0.5), gain, 12)
 
 
+def _crossing(top_view: Any, rng: Generator) -> Decoy:
+    """Broad stripes, which are a deep yellow in some countries."""
+    period = rng.integers(12, 40)
+    top_view[:, np.arange(_SIDE) % period < period * rng.uniform(0.45, 0.65)] = 255
+    yellow = rng.choice([0, rng.uniform(0.5, 1)])
+    gain = rng.uniform(1.4, 2.3) * (1 - yellow * np.array([0, 0.2, 0.75]))
+    return Decoy(top_view, rng.uniform(2, 6), log_uniform(rng, 0.06, 0.35), gain, 8)
+
+
 def _drain_cover(top_view: Any, rng: Generator) -> Decoy:
     if rng.random() < 0.6:
         cv2.circle(top_view, (_SIDE // 2,) * 2, _SIDE // 2 - 3, 170, cv2.FILLED)
@@ -139,6 +148,7 @@ DECOYS: dict[str, Callable[[Any, Generator], Decoy]] = {
     "reflection": _reflection,
     "stain": _stain,
     "marking": _marking,
+    "crossing": _crossing,
     "drain_cover": _drain_cover,
     "crack": _crack,
 }

@@ -25,10 +25,10 @@ class Bundled(NamedTuple):
 
 
 BUNDLED = (
-    Bundled("stdc1", "bundled", "stdc1", (68.9, 57.7, 50.5)),
+    Bundled("stdc1", "bundled", "stdc1", (70.1, 58.4, 51.2)),
     Bundled("stdc1", "fast", "stdc1_fast", (64.4, 55.7, 50.2)),
     Bundled("icnet", "bundled", "icnet", (68.4, 54.7, 48.8)),
-    Bundled("duc_hdc", "bundled", "duc_hdc", (72.8, 61.9, 50.9)),
+    Bundled("duc_hdc", "bundled", "duc_hdc", (73.2, 62.8, 51.9)),
     Bundled("gff", "bundled", "gff", (74.1, 61.6, 49.0)),
     Bundled("fcenet", "bundled", "fcenet", (67.6, 53.8, 47.7)),
     Bundled("dino", "bundled", "dino", (71.9, 63.9, 51.9)),

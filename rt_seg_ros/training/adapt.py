@@ -44,7 +44,7 @@ _LABELLING, _LABELLING_FOR_DINO, _HEAD = 0.4, 0.2, 0.15
 _FRAMES = (10, 600)
 _FRESH_RATE_FACTOR = 5
 _HEAD_STEPS_PER_FRAME = 30
-_DINO_RATE, _DINO_CONFIDENCE = 0.002, 0.7
+_DINO_RATE_FACTOR, _DINO_CONFIDENCE = 0.5, 0.7
 
 log = logging.getLogger(__name__)
 
@@ -116,8 +116,8 @@ def _recipe_for_dino(wish: Adaptation, card: Card) -> Recipe:
     if wish.fresh:
         assert card.backbone
         return replace(recipe, backbone=card.backbone.name, teacher=wish.teacher or "")
-    changes = {"backbone": "", "weights": wish.weights, "learning_rate": _DINO_RATE}
-    return replace(recipe, teacher=wish.teacher or wish.weights, **changes)  # type: ignore[arg-type]
+    teacher, rate = wish.teacher or wish.weights, recipe.learning_rate * _DINO_RATE_FACTOR
+    return replace(recipe, backbone="", weights=wish.weights, teacher=teacher, learning_rate=rate)
 
 
 def _teacher(wish: Adaptation, run: Run, cache: Cache) -> Teacher | None:

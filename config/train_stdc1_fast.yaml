@@ -1,12 +1,25 @@
 # The bundled `fast` weights.
-based_on: distil
+based_on: stdc1
 weights: start/stdc1_fast.safetensors
-feature_weight: 1
-steps: 8000
-mine_every: 2100
-learning_rate: 0.0025
+frozen_stages: 0
+feature_weight: 0.5
+steps: 7500
+mine_every: 2500
+learning_rate: 0.0022
 weight_decay: 0.02
+obstacle_share: 0.34
 score_size: 688x384
-classes: weights
 start_share: 0.25
-class_bias: {person: 0.85, truck: 0.3, bus: 0.25, traffic_sign: 0.2, obstacle: -0.2}
+class_bias:
+  person: 1.08
+  rider: -0.15
+  car: -0.4
+  truck: 0.1
+  bus: 0.2
+  obstacle: -0.1
+  road: -0.15
+  building: 0.35
+  fence: -0.3
+  pole: 0.4
+  traffic_light: 0.3
+  traffic_sign: 0.55

@@ -26,8 +26,8 @@ class Bundled(NamedTuple):
 
 BUNDLED = (
     Bundled("stdc1", "bundled", "stdc1", (70.1, 58.4, 51.2)),
-    Bundled("stdc1", "fast", "stdc1_fast", (64.4, 55.7, 50.2)),
-    Bundled("icnet", "bundled", "icnet", (68.4, 54.7, 48.8)),
+    Bundled("stdc1", "fast", "stdc1_fast", (65.7, 57.4, 49.9)),
+    Bundled("icnet", "bundled", "icnet", (69.6, 54.8, 49.5)),
     Bundled("duc_hdc", "bundled", "duc_hdc", (73.2, 62.8, 51.9)),
     Bundled("gff", "bundled", "gff", (74.1, 61.6, 49.0)),
     Bundled("fcenet", "bundled", "fcenet", (67.6, 53.8, 47.7)),

@@ -126,7 +126,7 @@ def test_a_bonnet_is_no_person_or_two_wheeler(bundled):
 SAFETY = {
     "stdc1": (70, 80, 3),
     "stdc1_fast": (70, 75, 4),
-    "icnet": (70, 70, 5),
+    "icnet": (70, 70, 4),
     "duc_hdc": (70, 70, 5),
     "gff": (70, 75, 4),
     "fcenet": (55, 68, 6),
